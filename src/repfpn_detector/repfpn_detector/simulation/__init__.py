@@ -1,0 +1,11 @@
+"""A rendered stereo endoscope scene with exact ground truth.
+
+Lengths are metres in everything exported here, and millimetres inside the package. Points are in
+the left optical frame: x right, y down, z away from the camera.
+"""
+
+from .camera import Eye, StereoCamera
+from .scene import Scene
+from .view import Part, ToolTruth, View
+
+__all__ = ["Eye", "Part", "Scene", "StereoCamera", "ToolTruth", "View"]
