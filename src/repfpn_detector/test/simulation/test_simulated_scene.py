@@ -71,23 +71,24 @@ def test_two_tools_enter_from_the_left_and_the_right():
     assert (right.identity, right.class_id, right.box[2]) == (2, 5, SMALL[0])
 
 
-@pytest.mark.parametrize("class_id", range(6))
-def test_tips_triangulate_to_the_3d_tip(class_id):
-    scene = Scene(class_id, classes=[class_id])
-    camera = scene.camera
+def test_tips_triangulate_to_the_3d_tip():
     errors = []
-    for seconds in (0.0, 2.0, 4.0):
-        left, right = (scene.render(seconds, eye).tools[0] for eye in ("left", "right"))
-        assert left.tip_3d == right.tip_3d
-        # The jaws hide each other differently from each eye, which moves their centroid a little.
-        assert left.tip[1] == pytest.approx(right.tip[1], abs=3)
-        x, y = np.subtract(left.tip, 0.5)
-        z = camera.fx * camera.baseline / (left.tip[0] - right.tip[0])
-        point = ((x - camera.cx) * z / camera.fx, (y - camera.cy) * z / camera.fy, z)
-        errors.append(np.linalg.norm(np.subtract(point, left.tip_3d)))
-        pixels = np.hypot(*np.subtract(camera.project(left.tip_3d), (x, y)))
-        assert pixels * left.tip_3d[2] / camera.fx < 0.003
-    assert np.median(errors) < 0.003
+    for class_id in range(6):
+        scene = Scene(class_id, classes=[class_id])
+        camera = scene.camera
+        for seconds in (0.0, 2.0, 4.0):
+            left, right = (scene.render(seconds, eye).tools[0] for eye in ("left", "right"))
+            assert left.tip_3d == right.tip_3d
+            # The jaws hide each other differently from each eye, which moves their centroid.
+            assert left.tip[1] == pytest.approx(right.tip[1], abs=3)
+            x, y = np.subtract(left.tip, 0.5)
+            z = camera.fx * camera.baseline / (left.tip[0] - right.tip[0])
+            point = ((x - camera.cx) * z / camera.fx, (y - camera.cy) * z / camera.fy, z)
+            errors.append(np.linalg.norm(np.subtract(point, left.tip_3d)))
+            pixels = np.hypot(*np.subtract(camera.project(left.tip_3d), (x, y)))
+            assert pixels * left.tip_3d[2] / camera.fx < 0.003
+    assert np.median(errors) < 0.002
+    assert max(errors) < 0.006
 
 
 def test_tissue_shifts_along_rows_by_a_disparity_that_puts_it_behind_the_tools():
