@@ -1,0 +1,2 @@
+uint8 OK=0
+uint8 status
