@@ -1,0 +1,28 @@
+SHELL := bash
+.DEFAULT_GOAL := help
+.PHONY: help setup demo test lint clean
+
+ACTIVATE := source tools/activate &&
+
+help: ## list these targets
+	@sed -nE 's/^([a-z]+):.*## (.*)/make \1\t\2/p' Makefile
+
+setup: ## install and build everything; then `source tools/activate`
+	@tools/setup dev
+
+# Not every shell expands the ~ in SOURCE=~/video.mp4, so that is done here.
+demo: ## bag -> node -> detections and an annotated video; SOURCE=path for your own frames
+	@tools/setup runtime
+	@$(ACTIVATE) repfpn demo $(if $(SOURCE),"$(SOURCE:~/%=$(HOME)/%)") --out demo-output
+
+test: lint ## lint, then every test
+	$(ACTIVATE) ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST python -m pytest
+
+lint: setup ## style, types and import contracts
+	$(ACTIVATE) ruff check
+	$(ACTIVATE) ruff format --check
+	$(ACTIVATE) mypy
+	$(ACTIVATE) lint-imports --no-logo
+
+clean: ## remove the environment and the build
+	rm -rf .venv build install log
