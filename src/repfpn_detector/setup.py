@@ -30,6 +30,7 @@ setup(
         "numpy>=1.21",
         "opencv-python-headless>=4.5",
         "openvino",
+        "pillow",
         "pydantic>=2",
         "rich",
         "rosbags",

@@ -18,7 +18,14 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
         (f"share/{PACKAGE}", ["package.xml"]),
     ],
-    install_requires=["onnx", "pyyaml", "repfpn_detector==0.1.0", "safetensors", "torch"],
+    install_requires=[
+        "onnx",
+        "onnxscript",
+        "pyyaml",
+        "repfpn_detector==0.1.0",
+        "safetensors",
+        "torch",
+    ],
     # colcon test picks pytest for a package that names it here.
     extras_require={"test": ["hypothesis", "pytest", "pytest-timeout"]},
     entry_points={"console_scripts": ["repfpn-train = repfpn_training.cli:main"]},

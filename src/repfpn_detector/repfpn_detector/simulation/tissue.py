@@ -96,7 +96,7 @@ def _paint(rng: np.random.Generator, anatomy: Anatomy, lighting: Lighting, depth
     slope_x, slope_y = _slopes(anatomy.height)
     facing = (1 + slope_x**2 + slope_y**2) ** -0.25
     hollow = np.maximum(cv2.blur(anatomy.height, (21, 21)) - anatomy.height, 0)
-    light = lighting.beam(x, y) * (float(depth.mean()) / depth) ** 1.7
+    light: Field = lighting.beam(x, y) * (float(depth.mean()) / depth) ** 1.7
     light *= (0.45 + 0.55 * facing) * (1 + 0.1 * np.tanh(slope_y)) / (1 + 0.09 * hollow)
     light *= 0.95 / float(np.percentile(light[::4, ::4], 93))  # automatic exposure
 

@@ -1,0 +1,36 @@
+"""Writing so that a reader, or a crash, sees the whole result or none of it."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from repfpn_detector.errors import InputError
+
+
+@contextmanager
+def _staged(path: Path) -> Iterator[Path]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
+        draft = Path(scratch, path.name)
+        yield draft
+        draft.replace(path)
+
+
+def replace_file(path: Path, data: bytes) -> None:
+    with _staged(path) as draft, draft.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """A path, not yet made, that becomes `path` if the block succeeds. Nothing is overwritten."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{path} already exists: remove it or choose another name")
+    with _staged(path.absolute()) as draft:
+        yield draft

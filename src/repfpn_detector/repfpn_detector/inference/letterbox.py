@@ -1,0 +1,65 @@
+"""Fitting a picture into the network's input, and mapping boxes back out of it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from repfpn_detector.arrays import Floats, Pixels
+from repfpn_detector.inference.content_area import Area
+
+PADDING = 0
+
+
+def resample(image: Pixels, size: tuple[int, int], out: Pixels | None = None) -> Pixels:
+    """Resize to (width, height) with every source pixel counted, as area averaging does.
+
+    OpenCV's area averaging is fast only when it halves. So one bilinear step, which skips no
+    pixel up to a ratio of 2, goes to a power of two times the size, and halvings do the rest.
+    """
+    width, height = size
+    ratio = max(image.shape[1] / width, image.shape[0] / height)
+    halvings = max(0, math.ceil(math.log2(ratio)) - 1)
+    for level in range(halvings, -1, -1):
+        image = cv2.resize(
+            image,
+            (width << level, height << level),
+            dst=None if level else out,
+            interpolation=cv2.INTER_LINEAR if level == halvings else cv2.INTER_AREA,
+        )
+    return image
+
+
+@dataclass(frozen=True)
+class Letterbox:
+    """`source`, in the frame, is drawn at `target`, in the network's input."""
+
+    source: Area
+    target: Area
+
+    @classmethod
+    def fit(cls, source: Area, size: tuple[int, int]) -> Letterbox:
+        """As large as (width, height) allows, centred, with its proportions kept."""
+        scale = min(size[0] / source.width, size[1] / source.height)
+        width = max(1, round(source.width * scale))
+        height = max(1, round(source.height * scale))
+        left, top = (size[0] - width) // 2, (size[1] - height) // 2
+        return cls(source, Area(left, top, left + width, top + height))
+
+    def draw(self, image: Pixels, canvas: Pixels) -> None:
+        """Overwrite all of `canvas`."""
+        target = self.target
+        canvas[: target.top] = canvas[target.bottom :] = PADDING
+        canvas[:, : target.left] = canvas[:, target.right :] = PADDING
+        resample(self.source.crop(image), (target.width, target.height), target.crop(canvas))
+
+    def to_source(self, boxes: Floats) -> Floats:
+        """(N, 4) boxes in input pixels -> the frame's pixels, cut to the picture."""
+        source, target = self.source, self.target
+        scale = (source.width / target.width, source.height / target.height)
+        corners = (boxes.reshape(-1, 2) - target[:2]) * scale + source[:2]
+        clipped: Floats = corners.clip(source[:2], source[2:]).astype(np.float32)
+        return clipped.reshape(-1, 4)
