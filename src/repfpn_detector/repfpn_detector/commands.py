@@ -1,0 +1,39 @@
+"""What the command lines of both packages share."""
+
+from __future__ import annotations
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from repfpn_detector.errors import RepFPNError
+from repfpn_detector.inference.backends.choice import BackendName, PrecisionName
+
+MODEL_HELP = "A bundle's folder, or a shipped bundle's name."
+Model = Annotated[str, typer.Argument(help=MODEL_HELP)]
+Backend = Annotated[
+    BackendName, typer.Option(help="auto: TensorRT where there is an NVIDIA GPU, else OpenVINO.")
+]
+Precision = Annotated[
+    PrecisionName,
+    typer.Option(help="auto: fp16 on TensorRT; int8, if the bundle has it, on a CPU."),
+]
+
+
+def new_app(summary: str) -> typer.Typer:
+    return typer.Typer(
+        help=summary, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
+
+
+def run(app: typer.Typer) -> None:
+    """Run a command line, showing the log, and expected failures as one line."""
+    for package in ("repfpn_detector", "repfpn_training"):
+        logging.getLogger(package).addHandler(logging.StreamHandler())
+        logging.getLogger(package).setLevel(logging.INFO)
+    try:
+        app()
+    except (RepFPNError, OSError) as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,1 @@
+"""Sources of frames, and the files that results are written to."""

@@ -1,0 +1,81 @@
+"""Reading rosbag2 bags, in sqlite3 or MCAP."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import apsw
+from rosbags.rosbag2 import Reader, ReaderError
+from rosbags.serde import SerdeError
+
+from repfpn_detector.errors import InputError
+from repfpn_detector.media.bag_types import COMPRESSED_TYPE, IMAGE_TYPE, typestore
+from repfpn_detector.media.bag_writer import TRUTH_TOPIC
+from repfpn_detector.media.encodings import picture_of
+from repfpn_detector.media.endovis import CLASSES
+from repfpn_detector.media.frames import SECOND, Frame, Source, nanoseconds
+from repfpn_detector.media.vision_msgs import from_message
+
+IMAGE_TYPES = (IMAGE_TYPE, COMPRESSED_TYPE)
+
+
+@contextmanager
+def read_bag(path: Path) -> Iterator[Reader]:
+    """An open reader; whatever is wrong with the bag comes out as `InputError`."""
+    if not path.exists():
+        raise InputError(f"there is no bag {path}")
+    try:
+        with Reader(path) as reader:
+            yield reader
+    except (ReaderError, SerdeError, apsw.Error, FileNotFoundError) as error:
+        raise InputError(f"{path} is damaged or is not a ROS 2 bag: {error}") from None
+
+
+def messages(path: Path, topic: str) -> Iterator[Any]:
+    """A topic's messages in the order of recording; none if the bag lacks the topic."""
+    with read_bag(path) as reader:
+        if connections := [c for c in reader.connections if c.topic == topic]:
+            for connection, _, data in reader.messages(connections):
+                yield typestore().deserialize_cdr(data, connection.msgtype)
+
+
+def image_topic(path: Path, wanted: str | None = None) -> str:
+    """The topic that was asked for, or else the bag's only topic of images."""
+    with read_bag(path) as reader:
+        topics = sorted(
+            {c.topic for c in reader.connections if c.msgtype in IMAGE_TYPES and c.msgcount}
+        )
+    if not topics:
+        raise InputError(f"{path} has no images")
+    matches = [topic for topic in topics if not wanted or topic.strip("/") == wanted.strip("/")]
+    if len(matches) != 1:
+        raise InputError(
+            f"choose one of the image topics of {path} with --topic: {', '.join(topics)}"
+        )
+    return matches[0]
+
+
+def open_bag(path: Path, topic: str | None = None, *, truth: bool = False) -> Source:
+    """Frames keep their headers' stamps, by which any ground truth is paired with them."""
+    name = image_topic(path, topic)
+    labels = {
+        nanoseconds(message.header): from_message(message, len(CLASSES))
+        for message in (messages(path, TRUTH_TOPIC) if truth else ())
+    }
+    with read_bag(path) as reader:
+        count = sum(c.msgcount for c in reader.connections if c.topic == name)
+        seconds = reader.duration / SECOND
+
+    def frames() -> Iterator[Frame]:
+        for index, message in enumerate(messages(path, name)):
+            try:
+                picture = picture_of(message)
+            except InputError as error:
+                raise InputError(f"{path}, image {index} of {name}: {error}") from None
+            stamp = nanoseconds(message.header)
+            yield Frame(str(index), picture, stamp, labels.get(stamp), message.header.frame_id)
+
+    return Source(frames(), (count - 1) / seconds if count > 1 and seconds > 1e-3 else 1.0, count)

@@ -1,0 +1,91 @@
+"""Writing bags that both Humble and Jazzy play: metadata version 8, in sqlite3."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rosbags.interfaces import Connection
+from rosbags.rosbag2 import Writer
+
+from repfpn_detector.files import new_folder
+from repfpn_detector.inference.detections import Detections
+from repfpn_detector.media.bag_types import (
+    CAMERA_INFO_TYPE,
+    IMAGE_TYPE,
+    make,
+    make_header,
+    typestore,
+)
+from repfpn_detector.media.frames import Frame, Source
+from repfpn_detector.media.vision_msgs import to_message
+from repfpn_detector.simulation import StereoCamera
+
+IMAGE_TOPIC = "/image_raw"
+CAMERA_INFO_TOPIC = "/camera_info"
+TRUTH_TOPIC = "/ground_truth"
+DETECTIONS_TOPIC = "/detections"
+
+
+class BagWriter:
+    """Messages about frames, recorded at each frame's stamp. Made by `new_bag`."""
+
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._connections: dict[str, Connection] = {}
+
+    def write_detections(self, topic: str, frame: Frame, tools: Detections) -> None:
+        self._write(topic, frame, to_message(make, tools, make_header(frame.stamp, frame.frame_id)))
+
+    def write_image(self, frame: Frame, camera: StereoCamera | None) -> None:
+        """Without a camera, the camera info's matrices are zero, which means uncalibrated."""
+        pixels, rgb = frame.picture
+        height, width = pixels.shape[:2]
+        header = make_header(frame.stamp, frame.frame_id)
+        shared = {"header": header, "height": height, "width": width}
+        calibration = _calibration(camera) if camera else {}
+        self._write(CAMERA_INFO_TOPIC, frame, make(CAMERA_INFO_TYPE, **shared, **calibration))
+        encoding = "rgb8" if rgb else "bgr8"
+        image = make(IMAGE_TYPE, **shared, encoding=encoding, step=3 * width, data=pixels.ravel())
+        self._write(IMAGE_TOPIC, frame, image)
+
+    def _write(self, topic: str, frame: Frame, message: Any) -> None:
+        store, kind = typestore(), message.__msgtype__
+        if topic not in self._connections:
+            self._connections[topic] = self._writer.add_connection(topic, kind, typestore=store)
+        self._writer.write(
+            self._connections[topic], frame.stamp, store.serialize_cdr(message, kind)
+        )
+
+
+def _calibration(camera: StereoCamera) -> dict[str, Any]:
+    matrix = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
+    return {
+        "distortion_model": "plumb_bob",
+        "d": np.zeros(5),
+        "k": matrix.ravel(),
+        "r": np.eye(3).ravel(),
+        "p": np.column_stack([matrix, np.zeros(3)]).ravel(),
+    }
+
+
+@contextmanager
+def new_bag(path: Path) -> Iterator[BagWriter]:
+    """The bag appears at `path` only once it is whole."""
+    with new_folder(path) as draft, Writer(draft, version=8) as writer:
+        yield BagWriter(writer)
+
+
+def record(source: Source, path: Path) -> int:
+    """Write a source's images, camera info and any ground truth; gives the number of frames."""
+    count = 0
+    with new_bag(path) as bag:
+        for frame in source.frames:
+            if frame.truth is not None:
+                bag.write_detections(TRUTH_TOPIC, frame, frame.truth)
+            bag.write_image(frame, source.camera)
+            count += 1
+    return count

@@ -1,0 +1,62 @@
+"""Image files, and the folders that hold them."""
+
+from __future__ import annotations
+
+import io
+import re
+import warnings
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from repfpn_detector.arrays import Pixels
+from repfpn_detector.errors import InputError
+from repfpn_detector.inference.detector import LONGEST_SIDE, check_size
+
+SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp"})
+
+
+def decode_image(data: bytes, flags: int = cv2.IMREAD_COLOR) -> Pixels:
+    """(H, W, 3) BGR by default. The size is checked from the header, before decoding."""
+    stream = io.BytesIO(data)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+            header = Image.open(stream, formats=("JPEG", "PNG", "BMP", "TIFF", "WEBP"))
+    except Image.DecompressionBombError:
+        raise InputError(f"the image is over the limit of {LONGEST_SIDE} pixels a side") from None
+    except (OSError, ValueError):
+        raise InputError("the data is empty, damaged or not in a known image format") from None
+    check_size(*header.size)
+    # Some versions of OpenCV would fill in the rest of a JPEG that stops short of its end marker.
+    whole = not data.startswith(b"\xff\xd8") or data.find(b"\xff\xd9", stream.tell()) >= 0
+    image = cv2.imdecode(np.frombuffer(data, np.uint8), flags) if whole else None
+    if image is None:
+        raise InputError(f"the {header.format} image is truncated or damaged")
+    return image
+
+
+def read_image(path: Path, flags: int = cv2.IMREAD_COLOR) -> Pixels:
+    """As `decode_image`, with the file named in any error."""
+    try:
+        return decode_image(path.read_bytes(), flags)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def natural_order(path: Path) -> list[str | int]:
+    """A sort key that puts frame2 before frame10."""
+    pieces = re.split(r"([0-9]+)", str(path).casefold())
+    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)]
+
+
+def entries(folder: Path) -> list[Path]:
+    """What a folder holds, in natural order, without the hidden files that systems leave."""
+    visible = (path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))
+    return sorted(visible, key=natural_order)
+
+
+def image_files(folder: Path) -> list[Path]:
+    return [path for path in entries(folder) if path.suffix.lower() in SUFFIXES]

@@ -1,0 +1,68 @@
+"""Running a detector over every frame of a source, into the files that were asked for."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from repfpn_detector.inference.detections import Detections
+from repfpn_detector.inference.detector import Detector
+from repfpn_detector.media.drawing import annotate
+from repfpn_detector.media.frames import Source
+from repfpn_detector.media.video import VideoWriter
+
+SIMULATED_CAPTION = "Simulated scene"
+
+
+def json_line(name: str, tools: Detections, classes: Sequence[str]) -> str:
+    """One frame's line of a `--jsonl` file."""
+    rows = zip(tools.class_ids.tolist(), tools.class_scores, tools.boxes, tools.tips, strict=True)
+    detections = [
+        {
+            "id": None,
+            "class_id": class_id,
+            "class_name": classes[class_id],
+            "score": round(float(scores[class_id]), 5),
+            "class_scores": [round(value, 5) for value in scores.tolist()],
+            "box": [round(value, 2) for value in box.tolist()],
+            "tip": None if np.isnan(tip).any() else [round(value, 2) for value in tip.tolist()],
+        }
+        for class_id, scores, box, tip in rows
+    ]
+    return json.dumps({"frame": name, "detections": detections})
+
+
+def detect_all(
+    detector: Detector, source: Source, jsonl: Path | None, video: Path | None, bag: Path | None
+) -> tuple[int, int]:
+    """With no file named, the lines go to standard output. Gives the counts of frames and tools."""
+    frames = iter(source.frames)
+    first = next(frames)  # A source that cannot be read must not cost an earlier result.
+    frame_count = tool_count = 0
+    caption = SIMULATED_CAPTION if source.simulated else ""
+    with ExitStack() as stack:
+        film = stack.enter_context(VideoWriter(video, source.rate)) if video else None
+        if bag:
+            from repfpn_detector.media.bag_writer import DETECTIONS_TOPIC, new_bag
+
+            recording = stack.enter_context(new_bag(bag))
+        lines = None if video or bag else sys.stdout
+        if jsonl:
+            jsonl.parent.mkdir(parents=True, exist_ok=True)
+            lines = stack.enter_context(jsonl.open("w"))
+        for frame in chain([first], frames):
+            tools = detector(frame.picture.pixels, rgb=frame.picture.rgb)
+            if lines:
+                print(json_line(frame.name, tools, detector.classes), file=lines)
+            if film:
+                film.write(annotate(frame.picture, tools, detector.classes, caption))
+            if bag:
+                recording.write_detections(DETECTIONS_TOPIC, frame, tools)
+            frame_count, tool_count = frame_count + 1, tool_count + len(tools)
+    return frame_count, tool_count
