@@ -1,0 +1,1 @@
+"""Training, evaluation and export of YOLOv7-RepFPN."""

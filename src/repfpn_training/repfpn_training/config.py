@@ -1,0 +1,107 @@
+"""Every setting of a training run, with its default."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+
+from repfpn_detector.errors import InputError, describe
+
+SHIPPED = Path(__file__).parent / "configs"
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Side = Annotated[int, Field(ge=64, le=2048, multiple_of=32)]
+Size = tuple[Side, Side]
+"""Width and height."""
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class NetworkConfig(_Section):
+    width: float = Field(default=0.5, ge=1 / 16, le=2)
+    """Channels, as a share of YOLOv7's."""
+    input_size: Size = (320, 256)
+
+
+class LossConfig(_Section):
+    box: Literal["ciou", "eiou", "focal_eiou"] = "focal_eiou"
+    box_weight: PositiveFloat = 5.0
+    """Relative to the objectness and class terms."""
+    mask_weight: float = Field(default=2.0, ge=0)
+    """Of a class map that is predicted from the neck during training only."""
+
+
+class AugmentationConfig(_Section):
+    zoom: tuple[PositiveFloat, PositiveFloat] = (0.8, 1.35)
+    rotation: float = Field(default=25.0, ge=0, le=180)
+    """Degrees either way."""
+    paste: Share = 0.5
+    """Chance of pasting a tool from another frame, and then of pasting a second."""
+    colour: Share = 1.0
+    """Strength of the changes of colour and brightness."""
+    degrade: Share = 0.12
+    """Chance of each of blur, smoke, noise and a circular mask."""
+    blank: Share = 0.01
+    """Share of frames that are plain or pure noise, with no tool."""
+    simulated: Share = 0.08
+    """Share of simulated frames, once `simulated_from` of the run has passed."""
+    simulated_from: Share = 0.45
+    simulated_scenes: PositiveInt = 400
+
+
+class Stage(_Section):
+    """Until this share of the run has passed, train on smaller images, which is faster."""
+
+    until: Share
+    size: Size
+
+
+class ScheduleConfig(_Section):
+    epochs: PositiveInt = 100
+    minutes: PositiveFloat | None = None
+    """If set, the run lasts this long instead; a seed then no longer reproduces it."""
+    stages: tuple[Stage, ...] = ()
+    batch_size: int = Field(default=16, ge=2)
+    optimizer: Literal["muon", "adamw"] = "muon"
+    learning_rate: PositiveFloat = 0.003
+    weight_decay: float = Field(default=0.1, ge=0)
+    warm_up: Share = 0.015
+    """Share of the run over which the learning rate rises; it then falls linearly."""
+    average_decay: Share = 0.99
+    """Of the moving average of the weights, which is what gets validated and shipped."""
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    """`auto` mixes in 16-bit arithmetic wherever the hardware has it."""
+    seed: int = Field(default=0, ge=0)
+
+
+class Config(_Section):
+    network: NetworkConfig = NetworkConfig()
+    loss: LossConfig = LossConfig()
+    augmentation: AugmentationConfig = AugmentationConfig()
+    schedule: ScheduleConfig = ScheduleConfig()
+
+    def lasting(self, epochs: int | None, minutes: float | None) -> Config:
+        """The same config with another length, if either is given."""
+        if not (epochs or minutes):
+            return self
+        length = {"epochs": epochs or self.schedule.epochs, "minutes": minutes}
+        return self.model_copy(update={"schedule": self.schedule.model_copy(update=length)})
+
+
+def load_config(name: str) -> Config:
+    """A shipped config by name, or a YAML file."""
+    shipped = {path.stem: path for path in SHIPPED.glob("*.yaml")}
+    path = shipped.get(name, Path(name))
+    if not path.is_file():
+        raise InputError(f"{name} is neither a file nor a shipped config ({', '.join(shipped)})")
+    try:
+        return Config.model_validate(yaml.safe_load(path.read_bytes()) or {})
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from None
+    except ValidationError as error:
+        raise InputError(f"{path}: {describe(error)}") from None

@@ -1,0 +1,107 @@
+"""Making a bundle from a checkpoint, and measuring what the export has cost."""
+
+from __future__ import annotations
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import cv2
+import torch
+
+from repfpn_detector import Detector, RepFPNError
+from repfpn_detector.files import new_folder
+from repfpn_detector.inference import bundle, probe
+from repfpn_detector.inference.backends.openvino import OpenVinoBackend
+from repfpn_detector.inference.bundle import Graph, Manifest, Precision, digest
+from repfpn_detector.inference.detector import DEFAULT_OVERLAP
+from repfpn_detector.media.images import read_image
+from repfpn_detector.scoring import FAINTEST_SCORE, score
+from repfpn_detector.simulation import Scene
+from repfpn_training.checkpoint import Checkpoint
+from repfpn_training.data.dataset import Dataset
+from repfpn_training.evaluation import predict
+from repfpn_training.export.graph import export_graph
+from repfpn_training.export.jetson_rules import violations
+from repfpn_training.export.quantisation import quantise
+from repfpn_training.export.threshold import choose_confidence
+from repfpn_training.torch_backend import TorchBackend
+
+CALIBRATION_FRAMES = 128
+LARGEST_LOSS: dict[Precision, float] = {"fp16": 0.005, "int8": 0.01}
+"""Of mAP50:95 on validation, against the checkpoint."""
+PROBE_SEED = 1
+PROBE_CLASSES = (2, 5)
+
+log = logging.getLogger(__name__)
+
+
+def export_bundle(
+    checkpoint: Checkpoint, dataset: Dataset, out: Path, precision: Precision, licence: str
+) -> Manifest:
+    """Write the FP16 graph and, if `precision` is int8, that one too; or nothing at all."""
+    header, network = checkpoint.header, checkpoint.network()
+    with new_folder(out) as folder:
+        validation = dataset.frames("val")
+        models = {"fp16": export_graph(network, torch.float16)}
+        if precision == "int8":
+            frames = dataset.frames("train")
+            spread = frames[:: max(1, len(frames) // CALIBRATION_FRAMES)][:CALIBRATION_FRAMES]
+            images = [read_image(frame.path) for frame in spread]
+            models["int8"] = quantise(export_graph(network, torch.float32), images)
+
+        view = Scene(PROBE_SEED, network.input_size, PROBE_CLASSES).render(0)
+        jpeg = cv2.imencode(".jpg", view.image, (cv2.IMWRITE_JPEG_QUALITY, 90))[1].tobytes()
+        folder.mkdir()
+        (folder / bundle.PROBE).write_bytes(jpeg)
+
+        reference = Detector(TorchBackend(network.fused()), header.classes, FAINTEST_SCORE)
+        predictions = predict(reference, validation)
+        measured = {"checkpoint": _figures("checkpoint", predictions)}
+        graphs: dict[Precision, Graph] = {}
+        for name in (name for name in LARGEST_LOSS if name in models):
+            if faults := violations(models[name]):
+                raise RepFPNError(f"a Jetson would refuse the {name} graph: {'; '.join(faults)}")
+            data = models[name].SerializeToString()
+            detector = Detector(OpenVinoBackend(data, name), header.classes, FAINTEST_SCORE)
+            measured[name] = _figures(name, predict(detector, validation))
+            loss = measured["checkpoint"]["mAP50:95"] - measured[name]["mAP50:95"]
+            if loss > LARGEST_LOSS[name]:
+                raise RepFPNError(
+                    f"the {name} graph loses {loss:.3f} mAP50:95, more than {LARGEST_LOSS[name]}; "
+                    "nothing was written"
+                )
+            (folder / bundle.GRAPHS[name]).write_bytes(data)
+            expected = probe.record(detector.backend, bundle.decode_probe(jpeg))
+            graphs[name] = Graph(sha256=digest(data), probe=expected)
+
+        manifest = Manifest(
+            format_version=bundle.FORMAT_VERSION,
+            name=out.resolve().name,
+            classes=header.classes,
+            input_size=network.input_size,
+            confidence=choose_confidence(predictions),
+            overlap=DEFAULT_OVERLAP,
+            licence=licence,
+            provenance={
+                "dataset": Path(header.dataset).name,
+                "training_images": header.training_images,
+                "epochs": header.progress.epoch,
+                "steps": header.progress.step,
+                "config": header.config.model_dump(mode="json"),
+                "anchors": network.head.anchors.flatten().tolist(),
+                "validation": measured,
+            },
+            probe_sha256=digest(jpeg),
+            graphs=graphs,
+        )
+        (folder / bundle.MANIFEST).write_text(manifest.model_dump_json(indent=1) + "\n", "utf-8")
+    return manifest
+
+
+def _figures(name: str, predictions: Any) -> dict[str, float]:
+    precision = score(predictions).every_class
+    log.info(
+        "%-10s mAP50 %.4f  mAP50:95 %.4f on validation", name, precision.map50, precision.map50_95
+    )
+    return {"mAP50": round(precision.map50, 4), "mAP50:95": round(precision.map50_95, 4)}

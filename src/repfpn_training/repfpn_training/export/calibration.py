@@ -1,0 +1,55 @@
+"""Choosing the range of each activation from real frames."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import cv2
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+
+from repfpn_detector import Detector
+from repfpn_detector.arrays import Floats, Pixels
+from repfpn_detector.inference.backends.openvino import OpenVinoBackend
+
+BINS = 2048
+LEVELS = 127
+
+
+def calibrate(
+    model: onnx.ModelProto, groups: Sequence[Sequence[str]], images: Sequence[Pixels]
+) -> list[float]:
+    """The INT8 scale with the least squared error for each group of tensors that share one."""
+    tapped = onnx.ModelProto()
+    tapped.CopyFrom(model)
+    tapped.graph.output.extend(onnx.ValueInfoProto(name=name) for g in groups for name in g)
+    detector = Detector(OpenVinoBackend(tapped.SerializeToString(), "fp32"), (), confidence=1)
+
+    def runs() -> Iterator[Mapping[str, Floats]]:
+        for image in images:
+            detector.prepare(image)
+            yield detector.backend.run()
+
+    peaks = [1e-6] * len(groups)
+    for tensors in runs():
+        for index, group in enumerate(groups):
+            peaks[index] = max(peaks[index], *(float(abs(tensors[name]).max()) for name in group))
+    histograms = np.zeros((len(groups), BINS))
+    for tensors in runs():
+        for histogram, group, peak in zip(histograms, groups, peaks, strict=True):
+            for name in group:
+                magnitudes = abs(tensors[name]).reshape(-1, tensors[name].shape[-1])
+                histogram[:] += cv2.calcHist(
+                    [magnitudes], [0], None, [BINS], [0, peak * 1.0001]
+                ).ravel()
+    return [peak * best_clip(h) / LEVELS for h, peak in zip(histograms, peaks, strict=True)]
+
+
+def best_clip(histogram: NDArray[np.float64]) -> float:
+    """The share of a histogram's span to keep: less clips outliers, more makes the steps coarse."""
+    magnitudes = (np.arange(len(histogram)) + 0.5) / len(histogram)
+    clips = np.linspace(0.05, 1, 96)[:, None]
+    steps = clips / LEVELS
+    errors = magnitudes - np.minimum(np.rint(magnitudes / steps), LEVELS) * steps
+    return float(clips[(errors**2 @ histogram).argmin(), 0])

@@ -1,0 +1,57 @@
+"""The network as an ONNX graph that takes uint8 pixels and returns decoded boxes."""
+
+from __future__ import annotations
+
+import logging
+import warnings
+from typing import Any
+
+import onnx
+import torch
+
+from repfpn_detector.inference.backends.protocol import BOXES, INPUT, SCORES
+from repfpn_training.model.network import Network
+
+OPSET = 18
+IR_VERSION = 9
+
+
+def export_graph(network: Network, dtype: torch.dtype) -> onnx.ModelProto:
+    """The fused network, computing in `dtype`. Its weights keep their layers' names.
+
+    Box decoding stays in float32, since float16 has steps of half a pixel above 512.
+    """
+    fused = network.fused().cpu()
+    for part in (fused.backbone, fused.neck, fused.head.levels):
+        part.to(dtype)
+    width, height = network.input_size
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)
+        program = torch.onnx.export(
+            fused,
+            (torch.zeros((1, height, width, 3), dtype=torch.uint8),),
+            input_names=[INPUT],
+            output_names=[BOXES, SCORES],
+            opset_version=OPSET,
+            verbose=False,
+        )
+    assert program is not None
+    model: onnx.ModelProto = program.model_proto
+    model.ir_version = IR_VERSION
+    graph = model.graph
+    # The exporter's notes hold stack traces, with the paths of the machine that ran it.
+    entries: list[Any] = [
+        model,
+        graph,
+        *graph.node,
+        *graph.input,
+        *graph.output,
+        *graph.initializer,
+    ]
+    for entry in entries:
+        entry.ClearField("metadata_props")
+    graph.ClearField("value_info")
+    for node in graph.node:
+        node.ClearField("name")
+    return model

@@ -1,0 +1,74 @@
+"""INT8 by explicit Q/DQ nodes, in the one form that TensorRT and the CPU runtime both run.
+
+That form is signed and symmetric, with a float32 scale for each activation and for each output
+channel of a weight. Biases stay float32.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import helper, numpy_helper
+
+from repfpn_detector.arrays import Floats, Pixels
+from repfpn_training.export.calibration import LEVELS, calibrate
+
+OUTPUT_CHANNEL_AXIS = {"Conv": 0, "ConvTranspose": 1}
+MOVERS = ("Concat", "MaxPool")
+"""These only move values, so they run in INT8 if their inputs and output share a scale."""
+ZERO = "zero"
+
+
+def scale_groups(graph: onnx.GraphProto) -> list[list[str]]:
+    """The activations to quantise: whatever a convolution reads, grouped by shared scale."""
+    groups: dict[str, set[str]] = {}
+    for node in reversed(graph.node):
+        if node.op_type in OUTPUT_CHANNEL_AXIS:
+            groups.setdefault(node.input[0], {node.input[0]})
+        elif node.op_type in MOVERS and node.output[0] in groups:
+            joined = set().union(*(groups.get(n, {n}) for n in (*node.input, node.output[0])))
+            groups.update(dict.fromkeys(joined, joined))
+    return sorted(map(sorted, {frozenset(group) for group in groups.values()}))
+
+
+def quantise(model: onnx.ModelProto, images: Sequence[Pixels]) -> onnx.ModelProto:
+    """The INT8 form of a float32 graph, calibrated on BGR frames."""
+    groups = scale_groups(model.graph)
+    constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    constants[ZERO] = np.array(0, np.int8)
+    scale_of: dict[str, str] = {}
+    for number, scale in enumerate(calibrate(model, groups, images)):
+        constants[f"scale{number}"] = np.array(scale, np.float32)
+        scale_of |= dict.fromkeys(groups[number], f"scale{number}")
+
+    nodes = []
+    for original in model.graph.node:
+        node = onnx.NodeProto()
+        node.CopyFrom(original)
+        node.input[:] = [f"{name}.dq" if name in scale_of else name for name in node.input]
+        if (axis := OUTPUT_CHANNEL_AXIS.get(node.op_type)) is not None:
+            name = node.input[1]
+            constants[name], constants[f"{name}.scale"] = _by_channel(constants[name], axis)
+            node.input[1] = f"{name}.dq"
+            inputs = [name, f"{name}.scale"]
+            nodes.append(helper.make_node("DequantizeLinear", inputs, [node.input[1]], axis=axis))
+        nodes.append(node)
+        if (name := node.output[0]) in scale_of:
+            shared = [scale_of[name], ZERO]
+            nodes.append(helper.make_node("QuantizeLinear", [name, *shared], [f"{name}.q"]))
+            nodes.append(
+                helper.make_node("DequantizeLinear", [f"{name}.q", *shared], [f"{name}.dq"])
+            )
+
+    tensors = [numpy_helper.from_array(value, name) for name, value in constants.items()]
+    graph = helper.make_graph(nodes, "int8", model.graph.input, model.graph.output, tensors)
+    return helper.make_model(graph, opset_imports=model.opset_import, ir_version=model.ir_version)
+
+
+def _by_channel(weight: Floats, axis: int) -> tuple[NDArray[np.int8], Floats]:
+    others = tuple(index for index in range(weight.ndim) if index != axis)
+    scale = np.maximum(np.abs(weight).max(axis=others, keepdims=True), 1e-8) / np.float32(LEVELS)
+    return np.rint(weight / scale).astype(np.int8), scale.ravel()

@@ -1,0 +1,33 @@
+"""Choosing a bundle's default confidence."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from repfpn_detector import Detections
+from repfpn_detector.inference.suppression import overlaps
+
+CHOICES = np.arange(10, 61, 5) / 100
+TOLERANCE = 0.01
+
+
+def choose_confidence(frames: Sequence[tuple[Detections, Detections]]) -> float:
+    """The lowest threshold whose F1 for finding tools is within `TOLERANCE` of the best.
+
+    The lowest, because scores are lower on a new procedure than on validation frames.
+    """
+    scores, hits = [], []
+    for truth, found in frames:
+        free = np.ones(len(truth), bool)
+        for value, ious in zip(found.scores, overlaps(found.boxes, truth.boxes), strict=True):
+            hit = (ious * free).max(initial=0) >= 0.5
+            if hit:
+                free[(ious * free).argmax()] = False
+            scores.append(value)
+            hits.append(hit)
+    kept = np.array(scores) >= CHOICES[:, None]
+    tools = sum(len(truth) for truth, _ in frames)
+    f1 = 2 * (kept & np.array(hits, bool)).sum(1) / np.maximum(kept.sum(1) + tools, 1)
+    return float(CHOICES[f1 >= f1.max() - TOLERANCE][0])

@@ -1,0 +1,40 @@
+"""The RepFPN neck (Figure 2).
+
+The paper's text does not fix the wiring. This is a reconstruction: of the wirings with four
+RepBlocks, the one nearest to the published size.
+"""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+
+from repfpn_training.model.convolution import CBR
+from repfpn_training.model.repblock import RepBlock
+from repfpn_training.model.sppcsp import SPPCSP
+
+
+class RepFPN(nn.Module):
+    def __init__(self, unit: int) -> None:
+        super().__init__()
+        narrow, medium, wide = self.widths = 4 * unit, 8 * unit, 16 * unit
+        self.sppcsp = SPPCSP(32 * unit, wide)
+        self.reduce5 = CBR(wide, medium)
+        self.up5 = nn.ConvTranspose2d(medium, medium, 2, 2)
+        self.top_down4 = RepBlock(medium + 32 * unit, medium)
+        self.reduce4 = CBR(medium, narrow)
+        self.up4 = nn.ConvTranspose2d(narrow, narrow, 2, 2)
+        self.out3 = RepBlock(narrow + 16 * unit, narrow)
+        self.down3 = CBR(narrow, medium, 3, 2)
+        self.out4 = RepBlock(medium + narrow, medium)
+        self.down4 = CBR(medium, wide, 3, 2)
+        self.out5 = RepBlock(wide + medium, wide)
+
+    def forward(self, c3: Tensor, c4: Tensor, c5: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """P3, P4 and P5: strides 8, 16 and 32, with `widths` channels."""
+        r5 = self.reduce5(self.sppcsp(c5))
+        r4 = self.reduce4(self.top_down4(torch.cat([self.up5(r5), c4], 1)))
+        p3 = self.out3(torch.cat([self.up4(r4), c3], 1))
+        p4 = self.out4(torch.cat([self.down3(p3), r4], 1))
+        p5 = self.out5(torch.cat([self.down4(p4), r5], 1))
+        return p3, p4, p5

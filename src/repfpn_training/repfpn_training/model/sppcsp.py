@@ -1,0 +1,27 @@
+"""Spatial pyramid pooling with a cross-stage bypass (Figure 4a)."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+
+from repfpn_training.model.convolution import CBS
+
+
+class SPPCSP(nn.Module):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.before = nn.Sequential(
+            CBS(inputs, outputs), CBS(outputs, outputs, 3), CBS(outputs, outputs)
+        )
+        self.pool = nn.MaxPool2d(5, stride=1, padding=2)
+        self.after = nn.Sequential(CBS(4 * outputs, outputs), CBS(outputs, outputs, 3))
+        self.bypass = CBS(inputs, outputs)
+        self.mix = CBS(2 * outputs, outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        # Pooling by 5 once, twice and three times equals pooling by 5, 9 and 13.
+        pyramid = [self.before(x)]
+        for _ in range(3):
+            pyramid.append(self.pool(pyramid[-1]))
+        return self.mix(torch.cat([self.after(torch.cat(pyramid, 1)), self.bypass(x)], 1))

@@ -1,0 +1,26 @@
+"""A PyTorch network behind `Detector`, so that a checkpoint is scored just as a bundle is."""
+
+from __future__ import annotations
+
+import numpy as np
+import torch
+
+from repfpn_detector.arrays import Floats
+from repfpn_detector.inference.backends.protocol import BOXES, SCORES
+from repfpn_training.model.network import Network
+
+
+class TorchBackend:
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self._device = network.head.anchors.device
+        self.description = f"PyTorch on {self._device}, float32"
+        self.input = np.zeros((*network.input_size[::-1], 3), np.uint8)
+
+    def run(self) -> dict[str, Floats]:
+        with torch.inference_mode():
+            boxes, scores = self._network(torch.from_numpy(self.input[None]).to(self._device))
+        return {BOXES: boxes.cpu().numpy(), SCORES: scores.cpu().numpy()}
+
+    def close(self) -> None:
+        """The network belongs to the caller."""

@@ -1,0 +1,111 @@
+"""What changes during training, and the step that changes it."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+
+from repfpn_detector.errors import RepFPNError
+from repfpn_training.checkpoint import AVERAGE
+from repfpn_training.config import Config
+from repfpn_training.data.batches import Batch
+from repfpn_training.model.network import Network
+from repfpn_training.training.muon import Muon
+from repfpn_training.training.objective import Objective
+
+LARGEST_GRADIENT = 10.0
+FINAL_RATE = 0.01
+"""The learning rate at the end, as a share of its peak."""
+
+
+class Learner:
+    def __init__(
+        self, network: Network, config: Config, class_count: int, device: torch.device
+    ) -> None:
+        self.schedule = schedule = config.schedule
+        self.device = device
+        self.objective = Objective(network, config.loss, class_count)
+        self.objective.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.average = copy.deepcopy(network).eval().requires_grad_(False)
+        self.precision = _precision(schedule.precision, device)
+        self._scaler = torch.amp.GradScaler(device.type, enabled=self.precision == torch.float16)
+
+        inner = [*network.backbone.parameters(), *network.neck.parameters()]
+        kernels = [parameter for parameter in inner if parameter.ndim == 4]
+        others = [p for p in self.objective.parameters() if not any(p is k for k in kernels)]
+        kernel_optimizer = Muon if schedule.optimizer == "muon" else torch.optim.AdamW
+        self._optimizers = [
+            kernel_optimizer(kernels, schedule.learning_rate, weight_decay=schedule.weight_decay),
+            torch.optim.AdamW(others, schedule.learning_rate, (0.9, 0.99), weight_decay=0.0),
+        ]
+
+    def step(self, batch: Batch, number: int, progress: float) -> dict[str, float]:
+        """Learn from one batch, when this share of the run has passed; gives the loss's terms."""
+        mixed = self.precision != torch.float32
+        with torch.autocast(self.device.type, self.precision if mixed else None, enabled=mixed):
+            terms: dict[str, Tensor] = self.objective(batch)
+        loss = torch.stack(list(terms.values())).sum()
+        if not loss.isfinite():
+            raise RepFPNError(
+                f"the loss is not finite at step {number}; the checkpoints are kept. "
+                "Try a lower schedule.learning_rate, or schedule.precision: float32"
+            )
+        self._scaler.scale(loss).backward()
+        for optimizer in self._optimizers:
+            self._scaler.unscale_(optimizer)
+        torch.nn.utils.clip_grad_norm_(self.objective.parameters(), LARGEST_GRADIENT)
+        rising = (progress + 1e-4) / (self.schedule.warm_up + 1e-4)
+        rate = self.schedule.learning_rate * min(rising, max(1 - progress, FINAL_RATE))
+        for optimizer in self._optimizers:
+            optimizer.param_groups[0]["lr"] = rate
+            self._scaler.step(optimizer)
+            optimizer.zero_grad()
+        self._scaler.update()
+        self._follow(decay=min(self.schedule.average_decay, number / (number + 10)))
+        return {name: term.item() for name, term in terms.items()}
+
+    @torch.no_grad()
+    def _follow(self, decay: float) -> None:
+        current = self.objective.network.state_dict()
+        for name, average in self.average.state_dict().items():
+            if average.is_floating_point():
+                average.lerp_(current[name], 1 - decay)
+
+    def state(self) -> dict[str, Mapping[str, Tensor]]:
+        groups: dict[str, Mapping[str, Tensor]] = {
+            AVERAGE: self.average.state_dict(),
+            "objective": self.objective.state_dict(),
+        }
+        for number, optimizer in enumerate(self._optimizers):
+            groups[f"optimizer{number}"] = {
+                f"{index}.{name}": tensor
+                for index, state in optimizer.state_dict()["state"].items()
+                for name, tensor in state.items()
+            }
+        return groups
+
+    def restore(self, groups: Mapping[str, Mapping[str, Tensor]]) -> None:
+        self.average.load_state_dict(groups[AVERAGE])
+        self.objective.load_state_dict(groups["objective"])
+        for number, optimizer in enumerate(self._optimizers):
+            parameters = optimizer.param_groups[0]["params"]
+            state: dict[int, dict[str, Tensor]] = {}
+            for key, tensor in groups.get(f"optimizer{number}", {}).items():
+                index, name = key.split(".")
+                like = parameters[int(index)]
+                laid_out = torch.empty_like(like).copy_(tensor) if tensor.ndim == 4 else tensor
+                state.setdefault(int(index), {})[name] = laid_out
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+
+
+def _precision(name: str, device: torch.device) -> torch.dtype:
+    """Emulated 16-bit arithmetic is slower than float32, so `auto` asks the hardware."""
+    if name != "auto":
+        return getattr(torch, name)
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if native else torch.float16
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
