@@ -7,6 +7,7 @@ import warnings
 from typing import Any
 
 import onnx
+import onnxscript.optimizer
 import torch
 
 from repfpn_detector.inference.backends.protocol import BOXES, INPUT, SCORES
@@ -34,9 +35,12 @@ def export_graph(network: Network, dtype: torch.dtype) -> onnx.ModelProto:
             input_names=[INPUT],
             output_names=[BOXES, SCORES],
             opset_version=OPSET,
+            optimize=False,
             verbose=False,
         )
     assert program is not None
+    # Without the limit, every cell would get its own copy of the anchors in the file.
+    onnxscript.optimizer.optimize(program.model, output_size_limit=64)
     model: onnx.ModelProto = program.model_proto
     model.ir_version = IR_VERSION
     graph = model.graph

@@ -20,13 +20,19 @@ OUTPUT_CHANNEL_AXIS = {"Conv": 0, "ConvTranspose": 1}
 MOVERS = ("Concat", "MaxPool")
 """These only move values, so they run in INT8 if their inputs and output share a scale."""
 ZERO = "zero"
+UNQUANTISED = "head."
+"""The head costs little, and rounding there would go straight into the boxes."""
+
+
+def _is_quantised(node: onnx.NodeProto) -> bool:
+    return node.op_type in OUTPUT_CHANNEL_AXIS and not node.input[1].startswith(UNQUANTISED)
 
 
 def scale_groups(graph: onnx.GraphProto) -> list[list[str]]:
     """The activations to quantise: whatever a convolution reads, grouped by shared scale."""
     groups: dict[str, set[str]] = {}
     for node in reversed(graph.node):
-        if node.op_type in OUTPUT_CHANNEL_AXIS:
+        if _is_quantised(node):
             groups.setdefault(node.input[0], {node.input[0]})
         elif node.op_type in MOVERS and node.output[0] in groups:
             joined = set().union(*(groups.get(n, {n}) for n in (*node.input, node.output[0])))
@@ -48,9 +54,10 @@ def quantise(model: onnx.ModelProto, images: Sequence[Pixels]) -> onnx.ModelProt
     for original in model.graph.node:
         node = onnx.NodeProto()
         node.CopyFrom(original)
-        node.input[:] = [f"{name}.dq" if name in scale_of else name for name in node.input]
-        if (axis := OUTPUT_CHANNEL_AXIS.get(node.op_type)) is not None:
-            name = node.input[1]
+        if _is_quantised(node) or node.op_type in MOVERS:
+            node.input[:] = [f"{name}.dq" if name in scale_of else name for name in node.input]
+        if _is_quantised(node):
+            name, axis = node.input[1], OUTPUT_CHANNEL_AXIS[node.op_type]
             constants[name], constants[f"{name}.scale"] = _by_channel(constants[name], axis)
             node.input[1] = f"{name}.dq"
             inputs = [name, f"{name}.scale"]

@@ -56,12 +56,14 @@ class Learner:
         self._scaler.scale(loss).backward()
         for optimizer in self._optimizers:
             self._scaler.unscale_(optimizer)
-        torch.nn.utils.clip_grad_norm_(self.objective.parameters(), LARGEST_GRADIENT)
+        norm = torch.nn.utils.clip_grad_norm_(self.objective.parameters(), LARGEST_GRADIENT)
         rising = (progress + 1e-4) / (self.schedule.warm_up + 1e-4)
         rate = self.schedule.learning_rate * min(rising, max(1 - progress, FINAL_RATE))
         for optimizer in self._optimizers:
             optimizer.param_groups[0]["lr"] = rate
-            self._scaler.step(optimizer)
+            # An overflow in one optimiser's gradients reaches the other's through the clipping.
+            if norm.isfinite():
+                self._scaler.step(optimizer)
             optimizer.zero_grad()
         self._scaler.update()
         self._follow(decay=min(self.schedule.average_decay, number / (number + 10)))
