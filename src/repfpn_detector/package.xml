@@ -8,8 +8,8 @@
   <license>Apache-2.0</license>
 
   <!-- The libraries in requirements/runtime.txt come from pip: see docs/install.md. -->
-  <exec_depend>ament_index_python</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
+  <exec_depend>cv_bridge</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
@@ -24,7 +24,6 @@
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>vision_msgs</exec_depend>
 
-  <test_depend>cv_bridge</test_depend>
   <test_depend>launch_testing</test_depend>
   <test_depend>launch_testing_ros</test_depend>
   <test_depend>python3-hypothesis</test_depend>

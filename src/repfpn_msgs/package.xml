@@ -11,6 +11,7 @@
   <buildtool_depend>rosidl_default_generators</buildtool_depend>
 
   <depend>std_msgs</depend>
+  <depend>vision_msgs</depend>
 
   <exec_depend>rosidl_default_runtime</exec_depend>
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import cv2
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, model_validator
 
 from repfpn_detector.arrays import Pixels
 from repfpn_detector.errors import BundleError, describe
@@ -48,6 +48,15 @@ class Manifest(_Versioned):
     provenance: dict[str, Any]
     probe_sha256: str
     graphs: dict[Precision, Graph]
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Manifest:
+        if "fp16" not in self.graphs:
+            raise ValueError("the fp16 graph is missing")
+        for graph in self.graphs.values():
+            if wrong := {len(row) for row in graph.probe.class_scores} - {len(self.classes)}:
+                raise ValueError(f"the graph has {wrong.pop()} classes, not {len(self.classes)}")
+        return self
 
 
 def digest(data: bytes) -> str:

@@ -35,20 +35,20 @@ def open_backend(
     if backend == "auto":
         backend, reason = _automatic()
         report(f"Backend: {backend}, because {reason}")
-    if precision == "auto" and backend == "openvino" and "int8" in bundle.manifest.graphs:
-        precision = "int8"
-    chosen: Precision = "int8" if precision == "int8" else "fp16"
 
-    graph, image = bundle.graph(chosen), bundle.probe()
+    image = bundle.probe()
+    chosen: Precision = "int8" if precision == "int8" else "fp16"
     loaded: Backend
     if backend == "tensorrt":
         from repfpn_detector.inference.backends.tensorrt.loading import load_tensorrt
 
-        loaded = load_tensorrt(graph, chosen, report)
+        loaded = load_tensorrt(bundle.graph(chosen), chosen, report)
     else:
-        from repfpn_detector.inference.backends.openvino import OpenVinoBackend
+        from repfpn_detector.inference.backends.openvino import OpenVinoBackend, has_exact_int8
 
-        loaded = OpenVinoBackend(graph, chosen)
+        if precision == "auto" and "int8" in bundle.manifest.graphs and has_exact_int8():
+            chosen = "int8"
+        loaded = OpenVinoBackend(bundle.graph(chosen), chosen)
     try:
         probe.check(loaded, image, bundle.manifest.graphs[chosen].probe)
         report(f"{bundle.manifest.name} runs in {loaded.description}; self-check passed")

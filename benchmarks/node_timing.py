@@ -1,0 +1,69 @@
+"""The node's promises about time: the age of results, and how soon a fault shows."""
+
+from __future__ import annotations
+
+import time
+
+import numpy as np
+from node_rig import Rig, frames, running_node
+from repfpn_msgs.msg import ToolTrackArray
+from sensor_msgs.msg import Image
+
+SLOW_BACKEND = """
+import time
+from repfpn_detector.inference.backends.openvino import OpenVinoBackend
+run = OpenVinoBackend.run
+def slowly(self):
+    end = time.monotonic() + 0.05
+    outputs = run(self)
+    time.sleep(max(0, end - time.monotonic()))
+    return outputs
+OpenVinoBackend.run = slowly
+"""
+
+
+def ages(rig: Rig, title: str, size: tuple[int, int], rate: int) -> None:
+    images, count = frames(size), 8 * rate
+    rig.stream(images, rate, 10)
+    rig.wait(0.3)
+    rig.ages.clear()
+    rig.stream(images, rate, count)
+    rig.wait(0.3)
+    median, high, worst = np.percentile(rig.ages, (50, 99, 100))
+    print(
+        f"{title}, {size[0]}x{size[1]} at {rate} Hz: {len(rig.ages)} of {count} answered; "
+        f"age {median:.1f} ms median, {high:.1f} p99, {worst:.1f} worst"
+    )
+
+
+def time_to_show(rig: Rig) -> None:
+    live = frames((640, 512))
+    black, broken = frames((640, 512), 2)
+    np.frombuffer(black.data, np.uint8)[:] = 0
+    broken.encoding = "unknown"
+    faults = {"stale": None, "frozen": live[-1], "blind": black, "fault": broken}
+    for status, image in faults.items():
+        rig.stream(live, 30, 4 * len(live))
+        rig.statuses.clear()
+        start, code = time.monotonic(), getattr(ToolTrackArray, status.upper())
+        while not (rig.statuses[code] and rig.diagnostics.get("status") == status):
+            if image:
+                rig.send(image)
+            rig.wait(1 / 30)
+        print(f"{status} shows in tools and /diagnostics after {time.monotonic() - start:.2f} s")
+
+
+def main() -> None:
+    with running_node() as rig:
+        print(rig.diagnostics["backend"])
+        for size in ((640, 480), (1280, 1024), (1920, 1080)):
+            ages(rig, "Default", size, 30)
+        time_to_show(rig)
+        rig.node.create_subscription(Image, "overlay", lambda _: None, 1, raw=True)
+        ages(rig, "Overlay watched", (1280, 1024), 30)
+    with running_node(SLOW_BACKEND) as rig:
+        ages(rig, "Backend slowed to 50 ms", (1280, 1024), 60)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,100 @@
+"""The subscription to a camera, kept matched to whoever publishes it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+
+from repfpn_detector.ros.messages import message_class
+from repfpn_detector.transport import ADVICE
+
+try:
+    from rclpy.event_handler import SubscriptionEventCallbacks
+except ImportError:  # Humble
+    from rclpy.qos_event import SubscriptionEventCallbacks
+
+TOPIC = "image_raw"
+IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+DEPTH = 5
+"""More than 1, so that frames are displaced by the worker, which counts them, and not by DDS."""
+
+
+class _Offer(NamedTuple):
+    topic: str
+    type_name: str
+    reliable: bool
+
+
+class CameraInput:
+    """Neither fixed QoS would do.
+
+    A reliable subscriber hears nothing from a best-effort camera, and a best-effort one loses
+    nearly every large frame of a reliable camera.
+    """
+
+    def __init__(
+        self, node: Any, on_image: Callable[[Any], None], on_lost: Callable[[int], None]
+    ) -> None:
+        self._node, self._on_image, self._on_lost = node, on_image, on_lost
+        self._base: str = node.resolve_topic_name(TOPIC)
+        self._offer = self._find() or _Offer(self._base, IMAGE_TYPES[0], reliable=True)
+        self._subscription = self._subscribe()
+
+    @property
+    def description(self) -> str:
+        return f"{self._offer.topic} ({'reliable' if self._offer.reliable else 'best effort'})"
+
+    def follow(self) -> None:
+        """Subscribe anew if the publishers have changed. Call this several times a second."""
+        offer = self._find()
+        if offer and offer != self._offer:
+            self.close()
+            self._offer = offer
+            self._subscription = self._subscribe()
+
+    def close(self) -> None:
+        self._node.destroy_subscription(self._subscription)
+
+    def explain_silence(self) -> str:
+        """The likeliest reason that no image comes."""
+        if self._find():
+            return f"{self.description} has a publisher; if it is sending, {ADVICE}"
+        own = self._node.resolve_topic_name("overlay")
+        others = [
+            topic
+            for topic, types in self._node.get_topic_names_and_types()
+            if set(types) & set(IMAGE_TYPES) and topic != own and self._node.count_publishers(topic)
+        ]
+        return (
+            f"nothing publishes images on {self._base}; image topics: {', '.join(others) or 'none'}"
+        )
+
+    def _find(self) -> _Offer | None:
+        """Raw images if anything publishes them, else compressed ones."""
+        for topic in (self._base, f"{self._base}/compressed"):
+            publishers = self._node.get_publishers_info_by_topic(topic)
+            for type_name in IMAGE_TYPES:
+                offered = [
+                    p.qos_profile.reliability for p in publishers if p.topic_type == type_name
+                ]
+                if offered:
+                    return _Offer(topic, type_name, set(offered) == {ReliabilityPolicy.RELIABLE})
+        return None
+
+    def _subscribe(self) -> Any:
+        topic, type_name, reliable = self._offer
+        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+        self._node.get_logger().info(f"Listening to {self.description}")
+        events = SubscriptionEventCallbacks(
+            message_lost=lambda event: self._on_lost(event.total_count_change),
+            use_default_callbacks=False,  # They warn of a mismatch that `follow` is about to mend.
+        )
+        return self._node.create_subscription(
+            message_class(type_name),
+            topic,
+            self._on_image,
+            QoSProfile(depth=DEPTH, reliability=policy),
+            event_callbacks=events,
+        )

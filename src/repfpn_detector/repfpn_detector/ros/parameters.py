@@ -1,0 +1,89 @@
+"""The node's parameters: types, ranges, defaults and descriptions, in one place."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor
+
+from repfpn_detector.errors import InputError, describe
+from repfpn_detector.inference.backends.choice import BackendName, PrecisionName
+from repfpn_detector.inference.bundle import DEFAULT_MODEL
+
+AT_CONFIGURE = ("model", "backend", "precision")
+"""These can change only while the node is unconfigured."""
+
+
+class Settings(BaseModel):
+    """The values in force."""
+
+    model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False)
+
+    model: str = Field(
+        default=DEFAULT_MODEL, description="A bundle's folder or a shipped bundle's name."
+    )
+    backend: BackendName = Field(
+        default="auto",
+        description="auto, tensorrt or openvino; auto takes TensorRT on an NVIDIA GPU.",
+    )
+    precision: PrecisionName = Field(
+        default="auto",
+        description="auto, fp16 or int8; auto is int8 on a CPU with VNNI, else fp16.",
+    )
+    autostart: bool = Field(
+        default=True, description="Configure and activate without a lifecycle manager."
+    )
+    confidence: float = Field(
+        default=0.0, ge=0, le=1, description="The least score to report; 0 takes the model's own."
+    )
+    overlap: float = Field(
+        default=0.0,
+        ge=0,
+        le=1,
+        description="The IoU above which boxes are one tool; 0 takes the model's.",
+    )
+    classes: list[str] = Field(
+        default=[""], description='The only names that tools may be given; [""] allows all.'
+    )
+    stale_after: float = Field(
+        default=0.75,
+        ge=0.05,
+        le=60,
+        description="Seconds without an answer before the status is stale.",
+    )
+
+    @field_validator("classes", mode="before")
+    @classmethod
+    def _as_list(cls, value: object) -> object:
+        """ROS has no type for an empty list, so it arrives unset or as some other array."""
+        if isinstance(value, str):
+            return value.split(",")
+        return list(value or ()) if isinstance(value, Iterable | None) else value
+
+    @property
+    def mounted(self) -> list[str]:
+        return [name.strip() for name in self.classes if name.strip()]
+
+    def changed(self, values: dict[str, Any]) -> Settings:
+        try:
+            return Settings.model_validate(self.model_dump() | values)
+        except ValidationError as error:
+            raise InputError(describe(error)) from None
+
+
+def declare(node: Any) -> Settings:
+    """Declare every parameter, and give the values that the node was started with."""
+    values = {}
+    for name, field in Settings.model_fields.items():
+        # The types are checked here rather than by rclpy, which would refuse 1 for 1.0.
+        descriptor = ParameterDescriptor(
+            description=field.description, dynamic_typing=True, read_only=name == "autostart"
+        )
+        limits = Settings.model_json_schema()["properties"][name]
+        if "maximum" in limits:
+            low, high = float(limits["minimum"]), float(limits["maximum"])
+            descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
+        values[name] = node.declare_parameter(name, field.default, descriptor).value
+    return Settings().changed(values)

@@ -1,0 +1,130 @@
+"""From each image to its messages, while the node is active."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from typing import Any, NamedTuple
+
+from std_msgs.msg import Header
+
+from repfpn_detector.errors import InputError, RepFPNError
+from repfpn_detector.inference.detections import Detections
+from repfpn_detector.inference.detector import Detector
+from repfpn_detector.media.drawing import annotate
+from repfpn_detector.media.encodings import Picture, picture_of
+from repfpn_detector.media.frames import SECOND, nanoseconds
+from repfpn_detector.media.vision_msgs import to_message
+from repfpn_detector.ros.messages import make, tools_message
+from repfpn_detector.ros.outputs import Outputs
+from repfpn_detector.stream.health import Health, Status, Verdict
+from repfpn_detector.stream.newest import NewestWorker
+
+LOG_INTERVAL = 2.0
+STOP_TIMEOUT = 3.0
+LOWEST_PRIORITY = 19
+
+
+class _Result(NamedTuple):
+    header: Any
+    picture: Picture
+    tools: Detections
+    verdict: Verdict
+
+
+class Pipeline:
+    """The executor only hands images over, so it stays free to report a backend that hangs."""
+
+    def __init__(self, node: Any, detector: Detector, outputs: Outputs, health: Health) -> None:
+        self._node, self._detector, self._outputs, self.health = node, detector, outputs, health
+        self.lock = threading.Lock()
+        """Guards `health`, and keeps each status in order with the results around it."""
+        self.stamp_age: float | None = None
+        """Seconds from the last answered image's stamp to its answer, by the node's clock."""
+        self._frame_id = ""
+        self._stopped = False
+        self._images = NewestWorker[tuple[Any, float]]("detect", self._answer)
+        self._overlays = NewestWorker[_Result]("overlay", self._draw)
+
+    def take(self, image: Any) -> None:
+        now = time.monotonic()
+        with self.lock:
+            self.health.received(nanoseconds(image.header))
+            self.health.counts.dropped += self._images.offer((image, now))
+            self._frame_id = image.header.frame_id
+
+    def count_lost(self, count: int) -> None:
+        with self.lock:
+            self.health.counts.lost += count
+
+    def beat(self) -> None:
+        """Keep `tools` coming when there is no result to carry the status."""
+        with self.lock:
+            verdict = self.health.verdict(time.monotonic())
+            if verdict.status is Status.STALE:
+                header = Header(
+                    stamp=self._node.get_clock().now().to_msg(), frame_id=self._frame_id
+                )
+                self._outputs.tools.publish(tools_message(header, verdict))
+
+    def stop(self) -> bool:
+        """Nothing is published afterwards. False if the backend hangs."""
+        with self.lock:
+            self._stopped = True
+        return self._images.stop(STOP_TIMEOUT) & self._overlays.stop(STOP_TIMEOUT)
+
+    def _answer(self, item: tuple[Any, float]) -> None:
+        image, arrived = item
+        try:
+            picture = picture_of(image)
+            tools = self._detector(picture.pixels, rgb=picture.rgb)
+            self._publish(image.header, picture, tools, arrived)
+        except Exception as error:  # noqa: BLE001 - whatever it is, the controller has to hear.
+            self._report(image.header, error)
+
+    def _publish(self, header: Any, picture: Picture, tools: Detections, arrived: float) -> None:
+        detector, outputs = self._detector, self._outputs
+        detections = to_message(make, tools, header)
+        with self.lock:
+            if self._stopped:
+                return
+            outputs.detections.publish(detections)
+            verdict = self.health.answered(detector.backend.input, arrived, time.monotonic())
+            outputs.tools.publish(tools_message(header, verdict, tools, detector.classes))
+            if outputs.overlay.get_subscription_count():
+                self._overlays.offer(_Result(header, picture, tools, verdict))
+        stamp = nanoseconds(header)
+        self.stamp_age = (
+            (self._node.get_clock().now().nanoseconds - stamp) / SECOND if stamp else None
+        )
+
+    def _report(self, header: Any, error: Exception) -> None:
+        cause = str(error) if isinstance(error, RepFPNError) else f"{type(error).__name__}: {error}"
+        with self.lock:
+            if self._stopped:
+                return
+            verdict = self.health.faulted(
+                cause, time.monotonic(), bad_image=isinstance(error, InputError)
+            )
+            self._outputs.tools.publish(tools_message(header, verdict))
+            self._node.get_logger().error(
+                f"No detections for a frame: {cause}", throttle_duration_sec=LOG_INTERVAL
+            )
+
+    def _draw(self, result: _Result) -> None:
+        # On Linux this lowers the calling thread alone, so drawing yields to detection.
+        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), LOWEST_PRIORITY)
+        try:
+            from cv_bridge import CvBridge
+
+            status, detail = result.verdict
+            caption = "" if status is Status.OK else f"{status.name}: {detail}"
+            drawn = annotate(result.picture, result.tools, self._detector.classes, caption)
+            message = CvBridge().cv2_to_imgmsg(drawn, "bgr8")
+            message.header = result.header
+            self._outputs.overlay.publish(message)
+        except Exception as error:  # noqa: BLE001 - the overlay must not stop the detector.
+            self._node.get_logger().error(
+                f"No overlay: {error}", throttle_duration_sec=LOG_INTERVAL
+            )

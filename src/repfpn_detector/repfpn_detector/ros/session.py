@@ -1,0 +1,33 @@
+"""A process's ROS context, from start to a clean exit."""
+
+from __future__ import annotations
+
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import rclpy
+from rclpy.signals import SignalHandlerOptions
+
+from repfpn_detector.transport import profile_environment
+
+
+@contextmanager
+def ros_session(arguments: list[str] | None = None) -> Iterator[threading.Event]:
+    """Gives an event that Ctrl-C and SIGTERM set.
+
+    rclpy's own handlers would shut the context down under threads that are still publishing.
+    """
+    os.environ.update(profile_environment(os.environ))
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        yield stop
+    finally:
+        rclpy.try_shutdown()
+        # From a terminal, `ros2 launch` sends a second SIGINT, which may come during the exit.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)

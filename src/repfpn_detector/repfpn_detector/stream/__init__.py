@@ -1,0 +1,1 @@
+"""Keeping up with a live camera and judging what it sends, with no ROS involved."""

@@ -1,0 +1,52 @@
+"""Whether a camera shows anything, and whether what it shows is live."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from repfpn_detector.arrays import Pixels
+
+CELL = 8
+"""Pixels of the network's input that are averaged, each way, to tell detail from noise."""
+LEAST_DETAIL = 2.5
+"""Grey levels. A real scene keeps more than this at a tenth of its brightness."""
+
+
+def detail(canvas: Pixels) -> float:
+    """The contrast in the middle of the network's input, beyond what its noise would give.
+
+    The Laplacian ignores a smooth glow, such as that of a lens pressed against tissue, and the
+    middle is clear of padding and of a circular mask.
+    """
+    height, width = canvas.shape[:2]
+    middle = canvas[height // 5 : -(height // 5), width // 5 : -(width // 5)]
+    grey = cv2.cvtColor(middle, cv2.COLOR_BGR2GRAY).astype(np.float32)
+    rows, columns = grey.shape[0] // CELL, grey.shape[1] // CELL
+    grey = grey[: rows * CELL, : columns * CELL]
+    cells = cv2.resize(grey, (columns, rows), interpolation=cv2.INTER_AREA)
+    coarse, fine = (
+        cv2.norm(cv2.Laplacian(image, -1)[1:-1, 1:-1], cv2.NORM_L1) / image[1:-1, 1:-1].size
+        for image in (cells, grey)
+    )
+    return coarse - 2 * fine / CELL
+
+
+def is_blind(canvas: Pixels) -> bool:
+    """Black, white, covered, or nothing but noise."""
+    return detail(canvas) < LEAST_DETAIL
+
+
+class Stillness:
+    """A sensor's noise makes every live frame differ, however still the scene."""
+
+    def __init__(self) -> None:
+        self._pixels = b""
+        self._since = 0.0
+
+    def seconds(self, canvas: Pixels, now: float) -> float:
+        """For how long the pixels have been exactly these."""
+        pixels = canvas.tobytes()
+        if pixels != self._pixels:
+            self._pixels, self._since = pixels, now
+        return now - self._since

@@ -1,0 +1,68 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from repfpn_detector.inference.content_area import Area, find_content_area
+
+
+def framed(image, side, top, level=15):
+    return cv2.copyMakeBorder(image, top, top, side, side, cv2.BORDER_CONSTANT, value=(level,) * 3)
+
+
+@given(side=st.integers(0, 300), top=st.integers(0, 100), level=st.integers(0, 18))
+def test_bars_are_found_to_the_pixel(view, side, top, level):
+    lit = np.maximum(view.image, 60)
+    assert find_content_area(framed(lit, side, top, level)) == (side, top, side + 640, top + 512)
+
+
+@pytest.mark.parametrize("radius", [230, 256, 300])
+def test_a_circle_gives_its_bounding_box(view, radius):
+    image = cv2.resize(np.maximum(view.image, 60), (910, 512))
+    image *= cv2.circle(np.zeros_like(image), (455, 256), radius, (1, 1, 1), -1)
+    expected = (455 - radius, max(0, 256 - radius), 455 + radius, min(512, 256 + radius))
+    assert find_content_area(image) == pytest.approx(expected, abs=3)
+
+
+def spotlight(image):
+    y, x = np.mgrid[-1:1:512j, -1:1:640j]
+    return image * np.exp(-6 * (x * x + y * y))[..., None]
+
+
+def shadowed(image):
+    return image * (np.arange(640) > 220)[:, None] + 15 * (np.arange(640) <= 220)[:, None]
+
+
+SCENES = {
+    "dim": lambda image: image * 0.1,
+    "spotlight": spotlight,
+    "shadow on one side": shadowed,
+    "smoke": lambda image: image * 0.2 + 150,
+    "black": lambda image: image * 0,
+    "one glint": lambda image: cv2.circle(image * 0, (320, 256), 40, (255,) * 3, -1),
+}
+
+
+@pytest.mark.parametrize("scene", SCENES)
+@pytest.mark.parametrize("side", [0, 160])
+def test_a_dark_or_smoky_scene_does_not_shrink_it(view, scene, side):
+    image = framed(SCENES[scene](view.image).astype(np.uint8), side, 0)
+    area = find_content_area(image)
+    assert area.left <= side
+    assert area.right >= side + 640
+    assert (area.top, area.bottom) == (0, 512)
+
+
+@given(st.integers(1, 120), st.integers(1, 120), st.integers(0, 255), st.integers(0, 99))
+def test_any_image_gives_an_area_inside_it(width, height, brightest, seed):
+    image = np.random.default_rng(seed).integers(0, brightest + 1, (height, width, 3), np.uint8)
+    area = find_content_area(image)
+    assert 0 <= area.left < area.right <= width
+    assert 0 <= area.top < area.bottom <= height
+
+
+def test_the_release_frame_and_its_crop_have_the_same_picture(real_data):
+    frame = cv2.imread(str(next(real_data.glob("endovis17-full-size/*/left_frames/*.png"))))
+    crop = Area(320, 28, 1600, 1052).crop(frame)
+    assert np.array_equal(find_content_area(frame).crop(frame), find_content_area(crop).crop(crop))

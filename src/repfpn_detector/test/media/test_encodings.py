@@ -1,0 +1,93 @@
+import struct
+import zlib
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from repfpn_detector.errors import InputError
+from repfpn_detector.media.encodings import ENCODINGS, picture_of
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize(("size", "padding"), [((640, 512), 0), ((639, 511), 0), ((854, 480), 2)])
+@pytest.mark.parametrize("big_endian", [False, True])
+def test_every_encoding_gives_the_picture(view, encode, encoding, size, padding, big_endian):
+    image = cv2.resize(view.image, size)
+    message = SimpleNamespace(**encode(image, encoding, padding, big_endian))
+    if encoding.startswith("mono"):
+        image = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
+    error = np.abs(picture_of(message).bgr().astype(int) - image)
+    if encoding.startswith(("bgr", "rgb", "mono")):
+        assert not error.any()
+    else:
+        assert max(error.mean(), error[:, -1].mean() / 2, error[-1].mean() / 2) < 2.5
+
+
+@pytest.mark.parametrize("encoding", ["bgr8", "rgb8"])
+def test_the_common_encodings_are_not_copied(view, encode, encoding):
+    message = SimpleNamespace(**encode(view.image, encoding, padding=2))
+    assert np.shares_memory(picture_of(message).pixels, np.frombuffer(message.data, np.uint8))
+
+
+@pytest.mark.parametrize("encoding", ["bgr8", "rgb8", "bgra8", "mono8", "bayer_rggb8"])
+def test_cv_bridge_agrees(view, encode, encoding):
+    bridge = pytest.importorskip("cv_bridge").CvBridge()
+    message = pytest.importorskip("sensor_msgs.msg").Image(**encode(view.image, encoding))
+    assert np.array_equal(picture_of(message).bgr(), bridge.imgmsg_to_cv2(message, "bgr8"))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"width": 0, "height": 0, "data": b""}, "empty"),
+        ({"data": bytes(100)}, "truncated"),
+        ({"height": 100}, "too many"),
+        ({"step": 640}, "step"),
+        ({"encoding": "32FC1"}, "32FC1"),
+        ({"width": 8193}, "8192"),
+    ],
+)
+def test_a_bad_image_is_refused_with_its_cause(view, encode, change, cause):
+    with pytest.raises(InputError, match=cause):
+        picture_of(SimpleNamespace(**encode(view.image, "bgr8") | change))
+
+
+@given(st.sampled_from(ENCODINGS), *[st.integers(0, 5)] * 2, st.integers(0, 12), st.integers(0, 40))
+def test_any_message_is_read_or_refused(encoding, width, height, step, size):
+    fields = {"encoding": encoding, "width": width, "height": height, "step": step}
+    try:
+        picture = picture_of(SimpleNamespace(**fields, is_bigendian=0, data=bytes(size)))
+    except InputError:
+        return
+    assert picture.pixels.shape == (height, width, 3)
+
+
+def compressed(image, suffix, description):
+    return SimpleNamespace(format=description, data=cv2.imencode(suffix, image)[1].tobytes())
+
+
+@pytest.mark.parametrize(
+    ("suffix", "description"),
+    [(".jpg", "rgb8; jpeg compressed bgr8"), (".png", "png"), (".jpg", "")],
+)
+def test_compressed_images_are_read_whole_or_not_at_all(view, suffix, description):
+    message = compressed(view.image, suffix, description)
+    assert np.abs(picture_of(message).bgr().astype(int) - view.image).mean() < 2
+    for length in (len(message.data) // 2, 30, 0):
+        message.data = message.data[:length]
+        with pytest.raises(InputError, match="damaged"):
+            picture_of(message)
+
+
+@pytest.mark.parametrize("side", [8193, 60000])
+def test_a_huge_compressed_image_is_refused_from_its_header(view, side):
+    message = compressed(view.image, ".png", "png")
+    header = b"IHDR" + struct.pack(">II", side, side) + message.data[24:29]
+    checksum = struct.pack(">I", zlib.crc32(header))
+    message.data = message.data[:12] + header + checksum + message.data[33:]
+    with pytest.raises(InputError, match="8192"):
+        picture_of(message)

@@ -1,0 +1,48 @@
+import time
+
+import cv2
+import pytest
+from sensor_msgs.msg import Image
+
+pytestmark = pytest.mark.ros
+
+
+def test_the_node_follows_a_camera_that_restarts_with_another_qos(rig, view):
+    rig.camera = rig.node.create_publisher(Image, "image_raw", 1)
+    rig.start()
+    full_hd = cv2.resize(view.image, (1920, 1080))
+    for reliable in (False, True, False):
+        rig.connect(reliable=reliable)
+        name = "(reliable)" if reliable else "(best effort)"
+        rig.until(lambda name=name: name in rig.diagnostics()[-1].get("image_topic", ""))
+        time.sleep(0.3)
+        for _ in range(3):
+            image = rig.image(full_hd)
+            assert rig.detect(image).header == image.header
+
+
+def test_a_misspelt_topic_gives_a_warning_that_lists_the_real_ones(rig):
+    rig.node.create_publisher(Image, "left/image_raw", 1)
+    rig.start("-r", "image_raw:=lfet/image_raw")
+    warning = f"{rig.namespace}/lfet/image_raw; image topics: {rig.namespace}/left/image_raw"
+    rig.until(lambda: warning in rig.log.read_text())
+    assert rig.diagnosed(warning)
+
+
+def test_gaps_in_the_stamps_give_advice_for_the_camera(running, view):
+    for skipped in [0, 20, 1, 40] * 3:
+        for _ in range(skipped):
+            running.stamped(Image())
+        running.ask(running.image(view.image))
+    assert "FASTRTPS_DEFAULT_PROFILES_FILE=" in running.diagnosed("frames are lost")["message"]
+
+
+def test_two_cameras_with_remapped_topics_do_not_mix(new_rig, view):
+    left, right = new_rig(), new_rig()
+    for rig in (left, right):
+        rig.start("-r", "image_raw:=camera/image")
+    for rig in (left, right):
+        rig.connect("camera/image")
+    assert len(left.detect(left.image(view.image)).detections) == 2
+    assert len(right.detect(right.image(view.image * 0)).detections) == 0
+    assert (len(left.detections), len(right.detections)) == (1, 1)

@@ -1,0 +1,40 @@
+import subprocess
+import sys
+
+import pytest
+from vision_msgs.msg import Detection2DArray
+
+from repfpn_detector.media.bag_writer import record
+from repfpn_detector.media.sources import open_source
+from repfpn_detector.media.vision_msgs import from_message
+from repfpn_detector.scoring import score
+
+pytestmark = pytest.mark.ros
+
+REPFPN = [sys.executable, "-m", "repfpn_detector.cli"]
+
+
+def test_a_played_bag_comes_out_as_detections_that_match_its_truth(rig, case, tmp_path):
+    record(open_source(str(case[0]), truth=True), tmp_path / "bag")
+    truths = rig.listen(Detection2DArray, "/ground_truth")
+    with subprocess.Popen([*REPFPN, "play", tmp_path / "bag", "--wait"]) as player:
+        rig.start("-r", "image_raw:=/image_raw")
+    assert player.returncode == 0
+    rig.until(lambda: len(rig.detections) == len(truths) == 6)
+    assert [m.header for m in rig.detections] == [m.header for m in truths]
+    pairs = zip(truths, rig.detections, strict=True)
+    assert score([(from_message(t, 7), from_message(d, 7)) for t, d in pairs]).top_class.map50 > 0.9
+
+
+def test_the_demo_prints_rate_latency_and_accuracy_and_leaves_a_video(case, tmp_path):
+    text = subprocess.check_output([*REPFPN, "demo", case[0], "--out", tmp_path / "out"], text=True)
+    assert all(word in text for word in ("Rate:", "Latency:", "top class"))
+    assert len(list(open_source(str(tmp_path / "out" / "detections.mp4")).frames)) == 6
+
+
+def test_playing_what_is_no_bag_is_a_clear_error(tmp_path):
+    result = subprocess.run(
+        [*REPFPN, "play", tmp_path], capture_output=True, text=True, check=False
+    )
+    assert result.stderr.startswith("error:")
+    assert "not a ROS 2 bag" in result.stderr

@@ -1,0 +1,60 @@
+import cv2
+import numpy as np
+import pytest
+
+from repfpn_detector.stream.health import Health, Status
+from repfpn_detector.stream.view import is_blind
+
+
+@pytest.fixture(scope="module")
+def canvas(view):
+    return cv2.resize(view.image, (320, 256), interpolation=cv2.INTER_AREA)
+
+
+def noisy(image, spread):
+    grain = np.random.default_rng(0).normal(0, spread, (256, 320, 3))
+    return (image + grain).clip(0, 255).astype(np.uint8)
+
+
+def test_a_covered_camera_is_blind_however_noisy_and_a_dark_one_is_not(canvas):
+    glow = cv2.GaussianBlur(canvas, (0, 0), 40)
+    for picture in (0, 15, 255, glow):
+        assert all(is_blind(noisy(picture, spread)) for spread in (0, 5, 60))
+    assert not is_blind(canvas)
+    assert not is_blind(noisy(canvas * 0.25, 1))
+
+
+def test_no_real_frame_is_called_blind(real_data):
+    frames = sorted(real_data.glob("endovis17/*_[1-68]/left_frames/*"))[::10]
+    assert frames
+    assert not any(is_blind(cv2.imread(str(path))) for path in frames)
+
+
+def test_repeated_pixels_are_frozen_only_once_they_last(canvas):
+    health = Health(stale_after=1)
+    statuses = [health.answered(canvas, now, now).status for now in (0, 0.1, 0.5)]
+    assert statuses == [Status.OK, Status.OK, Status.FROZEN]
+    assert health.answered(noisy(canvas, 1), 0.6, 0.6).status is Status.OK
+
+
+def test_a_late_answer_is_not_ok(canvas):
+    assert Health(stale_after=1).answered(canvas, arrived=0, now=2).status is Status.STALE
+
+
+@pytest.mark.parametrize(
+    ("gaps", "losing"),
+    [
+        ([33] * 20, False),
+        ([25, 41] * 10, False),
+        ([500] * 20, False),
+        ([33] * 10 + [5000] + [33] * 10, False),
+        ([33, -900] * 10, False),
+        ([33, 200, 66, 400] * 5, True),
+        ([1500] * 3, True),
+    ],
+)
+def test_loss_is_told_from_jitter_pauses_and_loops(gaps, losing):
+    health = Health(stale_after=1)
+    for stamp in np.cumsum([10**5, *gaps]):
+        health.received(int(stamp) * 10**6)
+    assert health.is_losing_frames() == losing

@@ -1,0 +1,21 @@
+# The tools in one frame, and whether the stream can be trusted. Act on `tools` only while
+# `status` is OK: then, and only then, an empty list means that no tool is in view.
+
+# No frame has been answered lately. This is 0 so that a message never filled in is not OK.
+uint8 STALE=0
+uint8 OK=1
+# The picture is black, white or covered.
+uint8 BLIND=2
+# The camera keeps sending the same pixels.
+uint8 FROZEN=3
+# This frame was unreadable, or the backend failed on it.
+uint8 FAULT=4
+
+# The image's own header. When there is no image, the node's time and the last frame_id.
+std_msgs/Header header
+
+uint8 status
+# The cause, for people to read; empty while OK.
+string detail
+
+ToolTrack[] tools
