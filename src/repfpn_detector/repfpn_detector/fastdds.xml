@@ -26,6 +26,14 @@
         <transport_id>network</transport_id>
       </userTransports>
       <useBuiltinTransports>false</useBuiltinTransports>
+      <!-- With the default of 5, a process on this profile is often found only after 3 s. -->
+      <builtin>
+        <discovery_config>
+          <initialAnnouncements>
+            <count>30</count>
+          </initialAnnouncements>
+        </discovery_config>
+      </builtin>
     </rtps>
   </participant>
 </profiles>
