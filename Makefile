@@ -16,6 +16,7 @@ demo: ## bag -> node -> detections and an annotated video; SOURCE=path for your 
 	@$(ACTIVATE) repfpn demo $(if $(SOURCE),"$(SOURCE:~/%=$(HOME)/%)") --out demo-output
 
 test: lint ## lint, then every test
+	$(ACTIVATE) tools/test-jetpack6
 	$(ACTIVATE) ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST python -m pytest
 
 lint: setup ## style, types and import contracts

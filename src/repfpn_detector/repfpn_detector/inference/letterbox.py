@@ -20,6 +20,8 @@ def resample(image: Pixels, size: tuple[int, int], out: Pixels | None = None) ->
     OpenCV's area averaging is fast only when it halves. So one bilinear step, which skips no
     pixel up to a ratio of 2, goes to a power of two times the size, and halvings do the rest.
     """
+    if image.shape[:2] == (1, 1):  # OpenCV 4.5 cannot take a single pixel.
+        image = image.repeat(2, axis=1)
     width, height = size
     ratio = max(image.shape[1] / width, image.shape[0] / height)
     halvings = max(0, math.ceil(math.log2(ratio)) - 1)
