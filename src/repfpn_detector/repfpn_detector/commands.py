@@ -18,7 +18,7 @@ Backend = Annotated[
 ]
 Precision = Annotated[
     PrecisionName,
-    typer.Option(help="auto: int8 on a CPU with VNNI, if the bundle has it; else fp16."),
+    typer.Option(help="auto: int8 on a CPU, if the bundle has it; else fp16."),
 ]
 
 

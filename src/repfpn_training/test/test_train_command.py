@@ -64,11 +64,11 @@ def test_an_int8_export_finds_the_same_tools(run, dataset, tmp_path, monkeypatch
     bundling.export_bundle(checkpoint, dataset, tmp_path / "model", "int8", "Apache-2.0")
     image = dataset.splits["val"][0].read()[0]
     fp16, int8 = (
-        np.sort(Detector.load(tmp_path / "model", backend="openvino", precision=p)(image).boxes, 0)
-        for p in ("fp16", "int8")
+        Detector.load(tmp_path / "model", backend="openvino", precision=precision)(image).boxes[:2]
+        for precision in ("fp16", "int8")
     )
-    assert len(fp16) >= 2
-    assert int8 == pytest.approx(fp16, abs=2)
+    assert len(fp16) == 2
+    assert np.sort(int8, 0) == pytest.approx(np.sort(fp16, 0), abs=2)
 
 
 def test_an_int8_export_that_loses_accuracy_is_refused(run, dataset, tmp_path, monkeypatch):

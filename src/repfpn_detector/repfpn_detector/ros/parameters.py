@@ -30,7 +30,7 @@ class Settings(BaseModel):
     )
     precision: PrecisionName = Field(
         default="auto",
-        description="auto, fp16 or int8; auto is int8 on a CPU with VNNI, else fp16.",
+        description="auto, fp16 or int8; auto is fp16 on a GPU and int8 on a CPU.",
     )
     autostart: bool = Field(
         default=True, description="Configure and activate without a lifecycle manager."

@@ -10,7 +10,7 @@ from repfpn_detector.arrays import Pixels
 CELL = 8
 """Pixels of the network's input that are averaged, each way, to tell detail from noise."""
 LEAST_DETAIL = 2.5
-"""Grey levels. A real scene keeps more than this at a tenth of its brightness."""
+"""Grey levels. Real scenes have about 30, and the flattest and smokiest about 8."""
 
 
 def detail(canvas: Pixels) -> float:

@@ -14,11 +14,13 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 from repfpn_detector.arrays import Floats, Pixels
-from repfpn_training.export.calibration import LEVELS, calibrate
+from repfpn_training.export.calibration import calibrate
 
 OUTPUT_CHANNEL_AXIS = {"Conv": 0, "ConvTranspose": 1}
 MOVERS = ("Concat", "MaxPool")
 """These only move values, so they run in INT8 if their inputs and output share a scale."""
+WEIGHT_LEVELS = 63
+"""Seven bits. A processor without VNNI sums pairs of products in 16 bits, which eight overflow."""
 ZERO = "zero"
 UNQUANTISED = "head."
 """The head costs little, and rounding there would go straight into the boxes."""
@@ -77,5 +79,6 @@ def quantise(model: onnx.ModelProto, images: Sequence[Pixels]) -> onnx.ModelProt
 
 def _by_channel(weight: Floats, axis: int) -> tuple[NDArray[np.int8], Floats]:
     others = tuple(index for index in range(weight.ndim) if index != axis)
-    scale = np.maximum(np.abs(weight).max(axis=others, keepdims=True), 1e-8) / np.float32(LEVELS)
+    peak = np.maximum(np.abs(weight).max(axis=others, keepdims=True), 1e-8)
+    scale = peak / np.float32(WEIGHT_LEVELS)
     return np.rint(weight / scale).astype(np.int8), scale.ravel()

@@ -44,9 +44,9 @@ def open_backend(
 
         loaded = load_tensorrt(bundle.graph(chosen), chosen, report)
     else:
-        from repfpn_detector.inference.backends.openvino import OpenVinoBackend, has_exact_int8
+        from repfpn_detector.inference.backends.openvino import OpenVinoBackend
 
-        if precision == "auto" and "int8" in bundle.manifest.graphs and has_exact_int8():
+        if precision == "auto" and "int8" in bundle.manifest.graphs:
             chosen = "int8"
         loaded = OpenVinoBackend(bundle.graph(chosen), chosen)
     try:

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import sys
-from functools import cache
 from typing import Any
-
-import numpy as np
 
 from repfpn_detector.arrays import Floats, Pixels
 from repfpn_detector.errors import BackendError
@@ -19,27 +16,8 @@ import openvino  # noqa: E402
 from openvino import opset13 as operations  # noqa: E402
 
 
-@cache
-def has_exact_int8() -> bool:
-    """Whether this processor sums 8-bit products without overflow.
-
-    Those without VNNI saturate at 16 bits, which moves boxes by several pixels.
-    """
-    shape = (1, 16, 4, 4)
-    image = operations.parameter(shape, np.float32)
-    limits = [np.float32(0), np.float32(255)] * 2
-    weights = operations.convert(operations.constant(np.full((16, 16, 1, 1), 127, np.int8)), "f32")
-    total = operations.convolution(
-        operations.fake_quantize(image, *limits, 256),
-        operations.multiply(weights, np.float32(0.5)),
-        *([1, 1], [0, 0], [0, 0], [1, 1]),
-    )
-    model = openvino.Core().compile_model(openvino.Model([total], [image]), "CPU")
-    return bool(np.allclose(model(np.full(shape, 255, np.float32))[0], 8 * 255 * 127, rtol=0.01))
-
-
-def _merge_quantisers(model: Any) -> bool:
-    """Turn each Q/DQ pair into the one FakeQuantize that it equals; False if there is none.
+def _merge_quantisers(model: Any) -> None:
+    """Turn each Q/DQ pair into the one FakeQuantize that it equals.
 
     OpenVINO 2026.5 gives wrong results for signed pairs around a Concat, and right ones for this.
     """
@@ -51,7 +29,6 @@ def _merge_quantisers(model: Any) -> bool:
             scaling = next(iter(scaling.output(0).get_target_inputs())).get_node()
         merged = operations.fake_quantize(values, low, high, low, high, 256)
         scaling.output(0).replace(merged.output(0))
-    return bool(quantisers)
 
 
 class OpenVinoBackend:
@@ -63,8 +40,7 @@ class OpenVinoBackend:
         settings = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
         try:
             model = core.read_model(graph)
-            if _merge_quantisers(model) and not has_exact_int8():
-                settings["LP_TRANSFORMS_MODE"] = False  # The same rounding, in float32.
+            _merge_quantisers(model)
             model = core.compile_model(model, "CPU", settings)
         except RuntimeError as error:
             raise BackendError(f"OpenVINO cannot load the graph: {error}") from None

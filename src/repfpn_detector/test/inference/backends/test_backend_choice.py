@@ -30,7 +30,7 @@ def test_a_misspelt_backend_lists_the_real_ones():
         Detector.load(backend="tensorRT")
 
 
-@pytest.mark.parametrize(("asked", "taken"), [("auto", "fp16"), ("int8", "int8")])
+@pytest.mark.parametrize(("asked", "taken"), [("fp16", "fp16"), ("auto", "int8")])
 def test_a_processor_without_vnni_gives_the_same_boxes(detector, view, asked, taken):
     code = (
         "from repfpn_detector import Detector; from repfpn_detector.simulation import Scene;"
