@@ -125,7 +125,7 @@ def _need_ros() -> None:
 @app.command()
 def engine(
     model: Model = DEFAULT_MODEL,
-    precision: GraphPrecision = "fp16",
+    precision: Annotated[GraphPrecision, typer.Option(case_sensitive=False)] = "fp16",
     rebuild: Annotated[bool, typer.Option("--rebuild", help="Discard a cached engine.")] = False,
 ) -> None:
     """Build and check the TensorRT engine on this device, and print its path."""

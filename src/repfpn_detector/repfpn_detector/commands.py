@@ -14,11 +14,14 @@ from repfpn_detector.inference.backends.choice import BackendName, PrecisionName
 MODEL_HELP = "A bundle's folder, or a shipped bundle's name."
 Model = Annotated[str, typer.Argument(help=MODEL_HELP)]
 Backend = Annotated[
-    BackendName, typer.Option(help="auto: TensorRT where there is an NVIDIA GPU, else OpenVINO.")
+    BackendName,
+    typer.Option(
+        case_sensitive=False, help="auto: TensorRT where there is an NVIDIA GPU, else OpenVINO."
+    ),
 ]
 Precision = Annotated[
     PrecisionName,
-    typer.Option(help="auto: int8 on a CPU, if the bundle has it; else fp16."),
+    typer.Option(case_sensitive=False, help="auto: int8 on a CPU if the bundle has it, else fp16."),
 ]
 
 

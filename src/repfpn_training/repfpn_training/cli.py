@@ -131,7 +131,8 @@ def export(
     checkpoint: Path,
     out: Annotated[Path, typer.Argument(help="The bundle's folder, which must be new.")],
     precision: Annotated[
-        GraphPrecision, typer.Option(help="int8 adds a quantised graph to the FP16 one.")
+        GraphPrecision,
+        typer.Option(case_sensitive=False, help="int8 adds a quantised graph to the FP16 one."),
     ] = "fp16",
     engine: Annotated[
         bool, typer.Option("--engine", help="Also build the TensorRT engine for this machine.")

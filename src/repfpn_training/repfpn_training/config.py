@@ -6,7 +6,15 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
 
 from repfpn_detector.errors import InputError, describe
 
@@ -16,6 +24,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Side = Annotated[int, Field(ge=64, le=2048, multiple_of=32)]
 Size = tuple[Side, Side]
 """Width and height."""
+ANY_CASE = BeforeValidator(lambda name: str(name).lower())
 
 
 class _Section(BaseModel):
@@ -29,7 +38,7 @@ class NetworkConfig(_Section):
 
 
 class LossConfig(_Section):
-    box: Literal["ciou", "eiou", "focal_eiou"] = "focal_eiou"
+    box: Annotated[Literal["ciou", "eiou", "focal_eiou"], ANY_CASE] = "focal_eiou"
     box_weight: PositiveFloat = 5.0
     """Relative to the objectness and class terms."""
     mask_weight: float = Field(default=2.0, ge=0)
@@ -67,14 +76,14 @@ class ScheduleConfig(_Section):
     """If set, the run lasts this long instead; a seed then no longer reproduces it."""
     stages: tuple[Stage, ...] = ()
     batch_size: int = Field(default=16, ge=2)
-    optimizer: Literal["muon", "adamw"] = "muon"
+    optimizer: Annotated[Literal["muon", "adamw"], ANY_CASE] = "muon"
     learning_rate: PositiveFloat = 0.003
     weight_decay: float = Field(default=0.1, ge=0)
     warm_up: Share = 0.015
     """Share of the run over which the learning rate rises; it then falls linearly."""
     average_decay: Share = 0.99
     """Of the moving average of the weights, which is what gets validated and shipped."""
-    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    precision: Annotated[Literal["auto", "float32", "bfloat16", "float16"], ANY_CASE] = "auto"
     """`auto` mixes in 16-bit arithmetic wherever the hardware has it."""
     seed: int = Field(default=0, ge=0)
 
@@ -100,7 +109,7 @@ def load_config(name: str) -> Config:
     if not path.is_file():
         raise InputError(f"{name} is neither a file nor a shipped config ({', '.join(shipped)})")
     try:
-        return Config.model_validate(yaml.safe_load(path.read_bytes()) or {})
+        return Config.model_validate(yaml.safe_load(path.read_bytes()))
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {error}") from None
     except ValidationError as error:

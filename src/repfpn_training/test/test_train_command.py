@@ -95,6 +95,7 @@ def test_a_run_is_resumed_as_it_was_and_never_overwritten(run, dataset):
         ("schedule: {epoch: 3}", "schedule.epoch"),
         ("network: {input_size: [300, 256]}", "multiple of 32"),
         ("network: [", "not valid YAML"),
+        ("", "dictionary"),
     ],
 )
 def test_a_bad_config_names_the_setting(tmp_path, text, cause):
@@ -105,6 +106,6 @@ def test_a_bad_config_names_the_setting(tmp_path, text, cause):
 
 def test_a_config_saved_on_windows_reads_the_same(tmp_path):
     (tmp_path / "clean.yaml").write_text(CONFIG)
-    windows = CONFIG.replace("0.01", "1e-2").replace("\n", "\r\n")
+    windows = CONFIG.replace("0.01", "1e-2").replace("float32", "Float32").replace("\n", "\r\n")
     (tmp_path / "saved.yaml").write_bytes(windows.encode("utf-8-sig"))
     assert load_config(str(tmp_path / "saved.yaml")) == load_config(str(tmp_path / "clean.yaml"))

@@ -82,10 +82,10 @@ class Detector:
 
     def limit_classes(self, names: Iterable[str]) -> None:
         """Name every tool as one of these; with none, as any class. The same tools are found."""
-        wanted = set(names)
-        if unknown := sorted(wanted - set(self.classes)):
+        wanted, known = {name.lower() for name in names}, [name.lower() for name in self.classes]
+        if unknown := sorted(wanted.difference(known)):
             raise InputError(f"no class '{unknown[0]}': the model has {', '.join(self.classes)}")
-        mounted = np.array([name in wanted for name in self.classes], np.float32)
+        mounted = np.array([name in wanted for name in known], np.float32)
         self._mounted = mounted if wanted else None
 
     def __call__(self, image: Pixels, *, rgb: bool = False) -> Detections:

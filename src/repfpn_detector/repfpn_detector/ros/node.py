@@ -150,22 +150,27 @@ class DetectorNode(LifecycleNode):
 def main() -> None:
     """The `detector` executable. It exits with an error if it cannot start by itself."""
     keep_large_blocks(64)
-    with ros_session() as stop:
-        try:
-            node = DetectorNode(stop)
-        except (InputError, ParameterException) as error:
-            sys.exit(f"error: {error}")
-        executor = SingleThreadedExecutor()
-        executor.add_node(node)
-        failed = node.settings.autostart and not (
-            node.trigger_configure() == SUCCESS and node.trigger_activate() == SUCCESS
-        )
-        while not (failed or stop.is_set()):
-            executor.spin_once(TICK)
-        node.on_shutdown(None)
-        executor.shutdown()
-        node.destroy_node()
-    sys.exit(int(failed and not stop.is_set()))
+    try:
+        with ros_session() as stop:
+            failed = _spin(DetectorNode(stop), stop)
+    except (InputError, ParameterException) as error:
+        sys.exit(f"error: {error}")
+    sys.exit(int(failed))
+
+
+def _spin(node: DetectorNode, stop: threading.Event) -> bool:
+    """Run until `stop`; True if the node failed to start."""
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    failed = node.settings.autostart and not (
+        node.trigger_configure() == SUCCESS and node.trigger_activate() == SUCCESS
+    )
+    while not (failed or stop.is_set()):
+        executor.spin_once(TICK)
+    node.on_shutdown(None)
+    executor.shutdown()
+    node.destroy_node()
+    return failed and not stop.is_set()
 
 
 if __name__ == "__main__":

@@ -62,6 +62,11 @@ class Settings(BaseModel):
             return value.split(",")
         return list(value or ()) if isinstance(value, Iterable | None) else value
 
+    @field_validator("backend", "precision", mode="before")
+    @classmethod
+    def _in_any_case(cls, value: object) -> object:
+        return str(value).lower()
+
     @property
     def mounted(self) -> list[str]:
         return [name.strip() for name in self.classes if name.strip()]
@@ -86,4 +91,9 @@ def declare(node: Any) -> Settings:
             low, high = float(limits["minimum"]), float(limits["maximum"])
             descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
         values[name] = node.declare_parameter(name, field.default, descriptor).value
+    # Not an error, since one file may serve several nodes. rclpy has no public list of these.
+    if unknown := [name for name in node._parameter_overrides if not node.has_parameter(name)]:
+        node.get_logger().warning(
+            f"Ignoring the parameters {', '.join(unknown)}; this node has {', '.join(values)}"
+        )
     return Settings().changed(values)

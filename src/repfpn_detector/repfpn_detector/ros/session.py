@@ -11,6 +11,7 @@ from contextlib import contextmanager
 import rclpy
 from rclpy.signals import SignalHandlerOptions
 
+from repfpn_detector.errors import InputError
 from repfpn_detector.transport import profile_environment
 
 
@@ -24,7 +25,10 @@ def ros_session(arguments: list[str] | None = None) -> Iterator[threading.Event]
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # Such as a parameter file that is not valid YAML.
+        raise InputError(str(error)) from None
     try:
         yield stop
     finally:

@@ -28,7 +28,7 @@ def test_the_node_survives_repeated_lifecycles(running, view):
         time.sleep(0.3)
         assert len(running.detections) == count
         assert running.change("cleanup")
-        assert running.set("precision", "fp16").successful
+        assert running.set("precision", "FP16").successful
         assert running.change("configure")
         assert running.change("activate")
         running.tools.clear()
@@ -52,6 +52,20 @@ def test_a_node_that_cannot_start_exits_with_the_cause(rig, setting):
     assert rig.process.wait(40) == 1
     name, value = setting.split(":=")
     assert value.strip("[]") in rig.log.read_text() or name in rig.log.read_text()
+
+
+def test_a_broken_parameter_file_gives_its_line_and_no_traceback(rig, tmp_path):
+    (tmp_path / "my.yaml").write_text("/**:\n  ros__parameters:\n\tconfidence: 0.5\n")
+    rig.start("--params-file", str(tmp_path / "my.yaml"))
+    assert rig.process.wait(40) == 1
+    assert "line" in rig.log.read_text()
+    assert "Traceback" not in rig.log.read_text()
+
+
+def test_a_misspelt_parameter_is_named_in_the_log(rig):
+    rig.start("-p", "confidance:=0.5", "-p", "use_sim_time:=true", "-p", "autostart:=false")
+    rig.diagnosed("unconfigured")
+    assert "Ignoring the parameters confidance;" in rig.log.read_text()
 
 
 def test_thresholds_and_classes_change_live(running, view):

@@ -26,6 +26,7 @@ def open_backend(
     bundle: Bundle, backend: str = "auto", precision: str = "auto", report: Report = log.info
 ) -> Backend:
     """A runtime that has loaded the bundle and passed the self-check."""
+    backend, precision = backend.lower(), precision.lower()
     for kind, name, names in (
         ("backend", backend, get_args(BackendName)),
         ("precision", precision, get_args(PrecisionName)),

@@ -27,7 +27,7 @@ def test_a_jetson_with_a_broken_tensorrt_does_not_fall_back(monkeypatch, tmp_pat
 
 def test_a_misspelt_backend_lists_the_real_ones():
     with pytest.raises(InputError, match="tensorrt, openvino"):
-        Detector.load(backend="tensorRT")
+        Detector.load(backend="trt")
 
 
 @pytest.mark.parametrize(("asked", "taken"), [("fp16", "fp16"), ("auto", "int8")])
