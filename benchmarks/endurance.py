@@ -15,7 +15,7 @@ from repfpn_msgs.msg import ToolTrackArray
 
 RESTARTS = 20
 BAD_EVERY = 100
-RATE = 200
+RATE = 400
 """Faster than a CPU answers, so that the node also has to drop frames."""
 LARGEST_MEGABYTES = 400
 LARGEST_DRIFT = 0.05

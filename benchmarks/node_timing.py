@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import subprocess
+import sys
 import time
 
 import numpy as np
 from node_rig import Rig, frames, running_node
 from repfpn_msgs.msg import ToolTrackArray
-from sensor_msgs.msg import Image
 
 SLOW_BACKEND = """
 import time
@@ -19,6 +20,16 @@ def slowly(self):
     time.sleep(max(0, end - time.monotonic()))
     return outputs
 OpenVinoBackend.run = slowly
+"""
+VIEWER = """
+import rclpy
+from sensor_msgs.msg import Image
+from repfpn_detector.ros.session import ros_session
+with ros_session([]) as stop:
+    node = rclpy.create_node("viewer")
+    node.create_subscription(Image, "overlay", lambda _: None, 1, raw=True)
+    while not stop.is_set():
+        rclpy.spin_once(node, timeout_sec=0.1)
 """
 
 
@@ -59,8 +70,10 @@ def main() -> None:
         for size in ((640, 480), (1280, 1024), (1920, 1080)):
             ages(rig, "Default", size, 30)
         time_to_show(rig)
-        rig.node.create_subscription(Image, "overlay", lambda _: None, 1, raw=True)
-        ages(rig, "Overlay watched", (1280, 1024), 30)
+        with subprocess.Popen([sys.executable, "-c", VIEWER]) as viewer:
+            rig.wait(30, lambda: rig.node.count_subscribers("overlay"))
+            ages(rig, "Overlay watched", (1280, 1024), 30)
+            viewer.terminate()
     with running_node(SLOW_BACKEND) as rig:
         ages(rig, "Backend slowed to 50 ms", (1280, 1024), 60)
 

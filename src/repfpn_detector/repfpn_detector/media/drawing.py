@@ -39,6 +39,14 @@ def annotate(
     return image
 
 
+def preview(picture: Picture, tools: Detections, widest: int) -> tuple[Picture, Detections]:
+    """The picture and its tools, halved until the picture is no wider than this."""
+    pixels, boxes = picture.pixels, tools.boxes
+    while pixels.shape[1] > widest and pixels.shape[0] > 1:
+        pixels, boxes = cv2.resize(pixels, None, fx=0.5, fy=0.5), boxes / 2
+    return Picture(pixels, picture.rgb), Detections.without_tips(boxes, tools.class_scores)
+
+
 def _label(
     image: Pixels, text: str, corner: tuple[int, int], colour: tuple[int, int, int], scale: float
 ) -> None:

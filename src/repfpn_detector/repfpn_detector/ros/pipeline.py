@@ -12,7 +12,7 @@ from std_msgs.msg import Header
 from repfpn_detector.errors import InputError, RepFPNError
 from repfpn_detector.inference.detections import Detections
 from repfpn_detector.inference.detector import Detector
-from repfpn_detector.media.drawing import annotate
+from repfpn_detector.media.drawing import annotate, preview
 from repfpn_detector.media.encodings import Picture, picture_of
 from repfpn_detector.media.frames import SECOND, nanoseconds
 from repfpn_detector.media.vision_msgs import to_message
@@ -24,6 +24,8 @@ from repfpn_detector.stream.newest import NewestWorker
 LOG_INTERVAL = 2.0
 STOP_TIMEOUT = 3.0
 LOWEST_PRIORITY = 19
+WIDEST_OVERLAY = 960
+"""Sending and showing a full-size frame would take processor time from detection."""
 
 
 class _Result(NamedTuple):
@@ -120,7 +122,8 @@ class Pipeline:
 
             status, detail = result.verdict
             caption = "" if status is Status.OK else f"{status.name}: {detail}"
-            drawn = annotate(result.picture, result.tools, self._detector.classes, caption)
+            small = preview(result.picture, result.tools, WIDEST_OVERLAY)
+            drawn = annotate(*small, self._detector.classes, caption)
             message = CvBridge().cv2_to_imgmsg(drawn, "bgr8")
             message.header = result.header
             self._outputs.overlay.publish(message)

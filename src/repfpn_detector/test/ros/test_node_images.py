@@ -82,12 +82,17 @@ def test_bad_images_are_counted_and_reported_and_the_node_carries_on(running, vi
     assert 1 <= running.log.read_text().count("No detections for a frame") < 10
 
 
-def test_the_overlay_shows_the_boxes_on_the_picture(running, view):
+@pytest.mark.parametrize("scale", [1, 2])
+def test_the_overlay_shows_the_boxes_on_the_picture_and_halves_a_large_one(running, view, scale):
+    image = view.image.repeat(scale, 0).repeat(scale, 1)
     overlays = running.listen(Image, "overlay")
     sent = []
     while not overlays and len(sent) < 200:
-        sent.append(running.image(view.image, "rgb8"))
+        sent.append(running.image(image, "rgb8"))
         running.ask(sent[-1])
     changed = (picture_of(overlays[0]).bgr() != view.image).any(axis=2)
-    assert overlays[0].header in [image.header for image in sent]
+    assert overlays[0].header in [message.header for message in sent]
+    for tool in view.tools:
+        x1, y1, x2, y2 = np.int64(tool.box)
+        assert changed[y1:y2, max(0, x1 - 25) : x2 + 25].any(axis=1).mean() > 0.8
     assert 0.002 < changed.mean() < 0.1
