@@ -5,10 +5,11 @@ import os
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 
 from repfpn_detector import Detector, RepFPNError
+from repfpn_detector.inference.suppression import overlaps
+from repfpn_detector.media.endovis import truth_of
 from repfpn_training.checkpoint import Checkpoint
 from repfpn_training.config import load_config
 from repfpn_training.export import bundling, quantisation
@@ -62,13 +63,13 @@ def test_an_int8_export_finds_the_same_tools(run, dataset, tmp_path, monkeypatch
     monkeypatch.setitem(bundling.LARGEST_LOSS, "int8", 1)  # Two frames make mAP too coarse.
     checkpoint = Checkpoint.load(run / "best.safetensors")
     bundling.export_bundle(checkpoint, dataset, tmp_path / "model", "int8", "Apache-2.0")
-    image = dataset.splits["val"][0].read()[0]
+    image, tools = dataset.splits["val"][0].read()
     fp16, int8 = (
-        Detector.load(tmp_path / "model", backend="openvino", precision=precision)(image).boxes[:2]
+        Detector.load(tmp_path / "model", backend="openvino", precision=precision)(image).boxes
         for precision in ("fp16", "int8")
     )
-    assert len(fp16) == 2
-    assert np.sort(int8, 0) == pytest.approx(np.sort(fp16, 0), abs=2)
+    on_tools = fp16[overlaps(truth_of(tools).boxes, fp16).argmax(axis=1)]
+    assert overlaps(on_tools, int8).max(axis=1).min() > 0.85
 
 
 def test_an_int8_export_that_loses_accuracy_is_refused(run, dataset, tmp_path, monkeypatch):

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 import onnx
 from numpy.typing import NDArray
 
-from repfpn_detector import Detector
-from repfpn_detector.arrays import Floats, Pixels
-from repfpn_detector.inference.backends.openvino import OpenVinoBackend
+from repfpn_detector.arrays import Pixels
+from repfpn_training.export.activations import activations
 
 BINS = 2048
 LEVELS = 127
@@ -21,22 +20,13 @@ def calibrate(
     model: onnx.ModelProto, groups: Sequence[Sequence[str]], images: Sequence[Pixels]
 ) -> list[float]:
     """The INT8 scale with the least squared error for each group of tensors that share one."""
-    tapped = onnx.ModelProto()
-    tapped.CopyFrom(model)
-    tapped.graph.output.extend(onnx.ValueInfoProto(name=name) for g in groups for name in g)
-    detector = Detector(OpenVinoBackend(tapped.SerializeToString(), "fp32"), (), confidence=1)
-
-    def runs() -> Iterator[Mapping[str, Floats]]:
-        for image in images:
-            detector.prepare(image)
-            yield detector.backend.run()
-
+    names = [name for group in groups for name in group]
     peaks = [1e-6] * len(groups)
-    for tensors in runs():
+    for tensors in activations(model, names, images):
         for index, group in enumerate(groups):
             peaks[index] = max(peaks[index], *(float(abs(tensors[name]).max()) for name in group))
     histograms = np.zeros((len(groups), BINS))
-    for tensors in runs():
+    for tensors in activations(model, names, images):
         for histogram, group, peak in zip(histograms, groups, peaks, strict=True):
             for name in group:
                 magnitudes = abs(tensors[name]).reshape(-1, tensors[name].shape[-1])

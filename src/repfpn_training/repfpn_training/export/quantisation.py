@@ -12,9 +12,12 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
+from torch import Tensor
 
 from repfpn_detector.arrays import Floats, Pixels
 from repfpn_training.export.calibration import calibrate
+from repfpn_training.export.equalisation import equalise
+from repfpn_training.export.rounding import is_peaked, patch_moments, round_compensated
 
 OUTPUT_CHANNEL_AXIS = {"Conv": 0, "ConvTranspose": 1}
 MOVERS = ("Concat", "MaxPool")
@@ -44,6 +47,7 @@ def scale_groups(graph: onnx.GraphProto) -> list[list[str]]:
 
 def quantise(model: onnx.ModelProto, images: Sequence[Pixels]) -> onnx.ModelProto:
     """The INT8 form of a float32 graph, calibrated on BGR frames."""
+    model = equalise(model, images)
     groups = scale_groups(model.graph)
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
     constants[ZERO] = np.array(0, np.int8)
@@ -51,6 +55,13 @@ def quantise(model: onnx.ModelProto, images: Sequence[Pixels]) -> onnx.ModelProt
     for number, scale in enumerate(calibrate(model, groups, images)):
         constants[f"scale{number}"] = np.array(scale, np.float32)
         scale_of |= dict.fromkeys(groups[number], f"scale{number}")
+
+    peaked = {
+        node.input[1]: node.input[0]
+        for node in filter(_is_quantised, model.graph.node)
+        if is_peaked(constants[node.input[1]])
+    }
+    moments = patch_moments(model, peaked.values(), images)
 
     nodes = []
     for original in model.graph.node:
@@ -60,7 +71,9 @@ def quantise(model: onnx.ModelProto, images: Sequence[Pixels]) -> onnx.ModelProt
             node.input[:] = [f"{name}.dq" if name in scale_of else name for name in node.input]
         if _is_quantised(node):
             name, axis = node.input[1], OUTPUT_CHANNEL_AXIS[node.op_type]
-            constants[name], constants[f"{name}.scale"] = _by_channel(constants[name], axis)
+            constants[name], constants[f"{name}.scale"] = _by_channel(
+                constants[name], axis, moments[peaked[name]] if name in peaked else None
+            )
             node.input[1] = f"{name}.dq"
             inputs = [name, f"{name}.scale"]
             nodes.append(helper.make_node("DequantizeLinear", inputs, [node.input[1]], axis=axis))
@@ -77,8 +90,13 @@ def quantise(model: onnx.ModelProto, images: Sequence[Pixels]) -> onnx.ModelProt
     return helper.make_model(graph, opset_imports=model.opset_import, ir_version=model.ir_version)
 
 
-def _by_channel(weight: Floats, axis: int) -> tuple[NDArray[np.int8], Floats]:
+def _by_channel(
+    weight: Floats, axis: int, moments: Tensor | None
+) -> tuple[NDArray[np.int8], Floats]:
     others = tuple(index for index in range(weight.ndim) if index != axis)
     peak = np.maximum(np.abs(weight).max(axis=others, keepdims=True), 1e-8)
     scale = peak / np.float32(WEIGHT_LEVELS)
-    return np.rint(weight / scale).astype(np.int8), scale.ravel()
+    levels = weight / scale
+    if moments is not None:
+        levels = round_compensated(levels, moments, WEIGHT_LEVELS)
+    return np.rint(levels).astype(np.int8), scale.ravel()

@@ -32,12 +32,16 @@ def _merge_quantisers(model: Any) -> None:
 
 
 class OpenVinoBackend:
-    """Runs 16-bit weights in float32, or in bfloat16 on a processor that has it."""
+    """Whatever is not INT8 runs in float32, so that every processor gives the same answer."""
 
     def __init__(self, graph: bytes, precision: str) -> None:
         core = openvino.Core()
-        # Pinned threads cannot move away from the cores that a camera driver keeps busy.
-        settings = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
+        settings = {
+            "PERFORMANCE_HINT": "LATENCY",
+            "INFERENCE_PRECISION_HINT": "f32",
+            # Pinned threads cannot move away from the cores that a camera driver keeps busy.
+            "ENABLE_CPU_PINNING": False,
+        }
         try:
             model = core.read_model(graph)
             _merge_quantisers(model)
