@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from repfpn_detector import Detector, RepFPNError
+from repfpn_detector.inference.content_area import find_content_area
+from repfpn_detector.inference.letterbox import resample
 from repfpn_detector.inference.suppression import overlaps
 from repfpn_detector.simulation import Scene
 
@@ -100,10 +102,12 @@ def test_importing_the_package_loads_no_runtime_and_no_ros():
 def test_a_full_size_frame_shrinks_to_what_training_saw(detector, real_data):
     name = "instrument_dataset_3/left_frames/frame006"
     full = cv2.imread(str(real_data / "endovis17-full-size" / f"{name}.png"))
-    from_full, full_input = detector(full), detector.backend.input.astype(int)
-    from_small = detector(cv2.imread(str(real_data / "endovis17" / f"{name}.jpg")))
-    # The small copy is a JPEG, which alone accounts for 2.3 levels.
-    assert np.abs(full_input - detector.backend.input).mean() < 5
+    small = cv2.imread(str(real_data / "endovis17" / f"{name}.jpg"))
+    # The small copy is a JPEG of this crop, and compression alone accounts for 2.3 levels.
+    assert cv2.absdiff(resample(full[28:1052, 320:1600], (320, 256)), small).mean() < 2.5
+    shrunk_area = (np.array(find_content_area(full)) - (320, 28, 320, 28)) / 4
+    assert shrunk_area == pytest.approx(find_content_area(small), abs=1.5)
+    from_full, from_small = detector(full), detector(small)
     assert from_full.class_ids.tolist() == from_small.class_ids.tolist() == [2, 2]
     enlarged = from_small.boxes * 4 + np.float32([320, 28, 320, 28])
     assert overlaps(from_full.boxes, enlarged).max(axis=1).min() > 0.95

@@ -30,8 +30,9 @@ from repfpn_training.torch_backend import TorchBackend
 CALIBRATION_FRAMES = 128
 LARGEST_LOSS: dict[Precision, float] = {"fp16": 0.005, "int8": 0.01}
 """Of mAP50:95 on validation, against the checkpoint."""
-PROBE_SEED = 1
-PROBE_CLASSES = (2, 5)
+PROBE_SEED = 3
+PROBE_CLASSES = (0, 5)
+"""Two tools that lie well apart, since a doubtful one scores differently from chip to chip."""
 
 log = logging.getLogger(__name__)
 
