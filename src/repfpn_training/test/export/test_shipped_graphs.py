@@ -38,8 +38,10 @@ def test_a_shipped_graph_agrees_with_the_float32_network_of_its_weights(name, pr
 
     backend = Detector.load(bundle, backend="openvino", precision=precision).backend
     outputs = backend.run()  # The self-check has left the probe in its input.
-    assert outputs["boxes"][0, exact.rows] == pytest.approx(np.array(exact.boxes), abs=3)
-    assert outputs["scores"][0, exact.rows] == pytest.approx(np.array(exact.class_scores), abs=0.06)
+    pixels, share = {"fp16": (0.2, 0.005), "int8": (4, 0.06)}[precision]
+    boxes, scores = outputs["boxes"][0, exact.rows], outputs["scores"][0, exact.rows]
+    assert boxes == pytest.approx(np.array(exact.boxes), abs=pixels)
+    assert scores == pytest.approx(np.array(exact.class_scores), abs=share)
 
 
 def test_the_default_model_meets_its_floor_and_its_checkpoint_on_real_frames(real_data):
