@@ -22,7 +22,7 @@ from repfpn_detector.ros.session import ros_session
 
 DEPTH = 10
 DISCOVERY_TIME = 3.0
-"""Seconds to wait for a subscriber that may already be running."""
+"""Seconds between Fast DDS's announcements: a running subscriber may be found no sooner."""
 SETTLING_TIME = 0.5
 """Seconds for the subscriber's side of the match, and for other subscribers."""
 
@@ -89,7 +89,7 @@ def play_bag(path: Path, rate: float, *, loop: bool, wait: bool) -> None:
         deadline = time.monotonic() + DISCOVERY_TIME
         if wait:
             log.info("Waiting for a subscriber to the images of %s", path)
-        while not player.is_heard() and (wait or time.monotonic() < deadline):
+        while time.monotonic() < deadline or (wait and not player.is_heard()):
             if stop.wait(0.05):
                 return
         stop.wait(SETTLING_TIME)
