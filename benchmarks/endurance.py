@@ -39,6 +39,8 @@ def main() -> None:
             rig.stream([*good[1:], bad[restart % len(bad)]], RATE, count // RESTARTS)
             sent += count // RESTARTS
             rig.wait(1)
+            arrived = int(rig.diagnostics["received"]) + int(rig.diagnostics["lost"])
+            print(f"{sent} sent, {sent - arrived} unaccounted for", flush=True)
             memory.append(resident_megabytes(rig.process.pid))
         names = ("answered", "dropped", "rejected", "failed", "lost")
         counts = {name: int(rig.diagnostics[name]) for name in names}

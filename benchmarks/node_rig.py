@@ -76,6 +76,9 @@ class Rig:
             self.send(images[index % len(images)])
             self.wait(start + (index + 1) / rate - time.monotonic())
 
+    def close(self) -> None:
+        self._executor.shutdown()
+
     def _on_detections(self, message: Any) -> None:
         self.ages.append((time.time_ns() - nanoseconds(message.header)) / 1e6)
 
@@ -98,5 +101,6 @@ def running_node(prelude: str = "") -> Iterator[Rig]:
             rig = Rig(process)
             rig.restart_camera()
             yield rig
+            rig.close()
         finally:
             process.terminate()

@@ -17,8 +17,8 @@ except ImportError:  # Humble
 
 TOPIC = "image_raw"
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
-DEPTH = 5
-"""More than 1, so that frames are displaced by the worker, which counts them, and not by DDS."""
+DEPTH = 16
+"""Enough to outlast a pause of the executor: the worker counts what it drops, and DDS does not."""
 
 
 class _Offer(NamedTuple):
