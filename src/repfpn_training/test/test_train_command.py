@@ -5,11 +5,11 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from repfpn_detector import Detector, RepFPNError
-from repfpn_detector.inference.suppression import overlaps
-from repfpn_detector.media.endovis import truth_of
+from repfpn_detector.inference.backends.protocol import infer
 from repfpn_training.checkpoint import Checkpoint
 from repfpn_training.config import load_config
 from repfpn_training.export import bundling, quantisation
@@ -59,17 +59,22 @@ def test_the_exported_bundle_scores_as_its_checkpoint_does(
     assert network_attempts() == []
 
 
-def test_an_int8_export_finds_the_same_tools(run, dataset, tmp_path, monkeypatch):
+def test_an_int8_export_gives_the_same_candidates(run, dataset, tmp_path, monkeypatch):
     monkeypatch.setitem(bundling.LARGEST_LOSS, "int8", 1)  # Two frames make mAP too coarse.
     checkpoint = Checkpoint.load(run / "best.safetensors")
     bundling.export_bundle(checkpoint, dataset, tmp_path / "model", "int8", "Apache-2.0")
-    image, tools = dataset.splits["val"][0].read()
     fp16, int8 = (
-        Detector.load(tmp_path / "model", backend="openvino", precision=precision)(image).boxes
+        Detector.load(tmp_path / "model", backend="openvino", precision=precision)
         for precision in ("fp16", "int8")
     )
-    on_tools = fp16[overlaps(truth_of(tools).boxes, fp16).argmax(axis=1)]
-    assert overlaps(on_tools, int8).max(axis=1).min() > 0.85
+    for detector in (fp16, int8):
+        detector.prepare(dataset.splits["val"][0].read()[0])
+    # Before suppression, which in a barely trained network chooses among near ties.
+    (boxes, scores), (int8_boxes, int8_scores) = infer(fp16.backend), infer(int8.backend)
+    rows = np.argsort(-scores.max(axis=1))[:12]
+    assert scores.max() > 0.4
+    assert np.abs(int8_boxes - boxes)[rows].mean() < 2
+    assert np.abs(int8_scores - scores)[rows].max(axis=1).mean() < 0.15
 
 
 def test_an_int8_export_that_loses_accuracy_is_refused(run, dataset, tmp_path, monkeypatch):
