@@ -30,6 +30,12 @@ sys.addaudithook(watch)
 """
 
 
+@pytest.fixture(autouse=True)
+def _in_scratch_folder(tmp_path_factory, monkeypatch):
+    """Commands leave sheets and reports under the working folder."""
+    monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
+
+
 @pytest.fixture
 def network_attempts(tmp_path, monkeypatch):
     """Blocks and lists each try, by any Python started from now on, at a socket or telemetry."""

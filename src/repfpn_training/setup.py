@@ -13,17 +13,20 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[PACKAGE, f"{PACKAGE}.*"]),
-    package_data={PACKAGE: ["py.typed", "configs/*.yaml"]},
+    package_data={PACKAGE: ["py.typed", "configs/*.yaml", "evaluation/report.html"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
         (f"share/{PACKAGE}", ["package.xml"]),
     ],
     install_requires=[
+        "huggingface-hub",
+        "jinja2",
         "onnx",
         "onnxscript",
         "pyyaml",
         "repfpn_detector==0.1.0",
         "safetensors",
+        "tensorboard",
         "torch",
     ],
     # colcon test picks pytest for a package that names it here.

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from faster_coco_eval import COCO, COCOeval_faster
 
+from repfpn_detector.arrays import Indices
 from repfpn_detector.errors import InputError
 from repfpn_detector.inference.detections import Detections
+from repfpn_detector.inference.suppression import overlaps
 
 FAINTEST_SCORE = 0.001
 """The customary threshold for average precision: low enough to trace the whole curve."""
@@ -26,6 +28,8 @@ class Precision:
     map50: float
     map50_95: float
     by_class: dict[int, tuple[float, float]]
+    curves: dict[int, list[float]]
+    """For each class, the precision at IoU 0.5 at 101 recalls from 0 to 1."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,17 @@ def score(frames: Sequence[tuple[Detections, Detections]]) -> Scores:
         _precision(truth, top, len(frames)),
         _precision(_classless(truth), _classless(top), len(frames)),
     )
+
+
+def match(truth: Detections, found: Detections) -> Indices:
+    """For each found tool, best first, the true tool that it takes at IoU 0.5, or -1."""
+    matched = np.full(len(found), -1)
+    table = overlaps(found.boxes, truth.boxes)
+    for row in np.argsort(-found.scores, kind="stable"):
+        if table[row].max(initial=0) >= 0.5:
+            matched[row] = table[row].argmax()
+            table[:, matched[row]] = 0
+    return matched
 
 
 def _top_class(frames: Iterable[Detections]) -> list[_Entry]:
@@ -102,9 +117,11 @@ def _precision(truth: list[_Entry], found: list[_Entry], frame_count: int) -> Pr
     evaluation.evaluate()
     evaluation.accumulate()
     # (IoU threshold, recall, class, object size, detection limit) -> (IoU threshold, class)
-    table = evaluation.eval["precision"][:, :, :, 0, -1].mean(axis=1)
+    precisions = evaluation.eval["precision"][:, :, :, 0, -1]
+    table = precisions.mean(axis=1)
+    curves = dict(zip(classes, precisions[0].T.tolist(), strict=True))
     by_class = {
         class_id: (float(column[0]), float(column.mean()))
         for class_id, column in zip(classes, table.T, strict=True)
     }
-    return Precision(float(table[0].mean()), float(table.mean()), by_class)
+    return Precision(float(table[0].mean()), float(table.mean()), by_class, curves)

@@ -13,10 +13,13 @@ from torch import Tensor
 
 from repfpn_detector.errors import BundleError, describe
 from repfpn_detector.files import replace_file
+from repfpn_detector.media.endovis import CLASSES
 from repfpn_training.config import Config
 from repfpn_training.model.network import Network
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""2 adds settings and header fields, whose defaults describe every checkpoint of format 1."""
+ENDOVIS_LICENCE = "CC BY-NC 4.0, as EndoVis 2017 is: non-commercial use only"
 AVERAGE = "average"
 """The group of tensors that every checkpoint has: the network to use."""
 
@@ -36,6 +39,19 @@ class Header(BaseModel):
     """The folder that was trained on."""
     training_images: int
     progress: Progress
+    tips: bool = False
+    """Whether the labels marked any jaws."""
+    left_out: tuple[str, ...] = ()
+    """The whole videos that validate in place of the data set's own split."""
+    started_from: str | None = None
+    licence: str | None = None
+    """That of the model that it started from."""
+
+    @property
+    def terms(self) -> str:
+        """The licence that the weights inherit."""
+        own = "Not stated: that of the training data"
+        return ENDOVIS_LICENCE if self.classes == CLASSES else self.licence or own
 
 
 @dataclass(frozen=True)
@@ -44,7 +60,9 @@ class Checkpoint:
     groups: Mapping[str, Mapping[str, Tensor]]
 
     def network(self) -> Network:
-        network = Network(self.header.config.network, len(self.header.classes))
+        network = Network(
+            self.header.config.network, len(self.header.classes), tips=self.header.tips
+        )
         network.load_state_dict(self.groups[AVERAGE])
         return network.eval()
 
@@ -69,7 +87,7 @@ class Checkpoint:
                 version = metadata.get("format_version")
                 if version is None:
                     raise BundleError(f"{path} is not a RepFPN checkpoint")
-                if version != str(FORMAT_VERSION):
+                if version not in map(str, range(1, FORMAT_VERSION + 1)):
                     raise BundleError(f"{path} has format {version}: it needs a newer RepFPN")
                 for key in file.keys():  # noqa: SIM118
                     group, name = key.split("/", 1)

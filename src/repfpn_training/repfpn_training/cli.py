@@ -3,127 +3,156 @@
 from __future__ import annotations
 
 import json
-from itertools import count
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
+import cv2
 import typer
 
 from repfpn_detector import Detector
 from repfpn_detector.allocator import keep_large_blocks
 from repfpn_detector.commands import Backend, Precision, new_app, run
 from repfpn_detector.errors import InputError
+from repfpn_detector.files import replace_file
 from repfpn_detector.inference.bundle import Bundle
 from repfpn_detector.inference.bundle import Precision as GraphPrecision
-from repfpn_training.config import load_config
-from repfpn_training.data.dataset import Split, open_dataset
+from repfpn_detector.media.sources import is_bag
+from repfpn_training.data.dataset import open_dataset
+from repfpn_training.data.formats.listing import Split
+from repfpn_training.outputs import RUNS, is_checkpoint, output_file
 
 app = new_app("Train, score and export a surgical tool detector.")
 
-RUNS = Path("runs")
-ENDOVIS_LICENCE = "CC BY-NC 4.0, as EndoVis 2017 is: non-commercial use only"
+CHECKPOINT_CONFIDENCE = 0.25
+"""A checkpoint has no threshold of its own until it is exported."""
 
-DatasetPath = Annotated[Path, typer.Argument(help="A folder of EndoVis 2017 cases, or one case.")]
+DatasetPath = Annotated[
+    Path,
+    typer.Argument(help="YOLO, COCO, Pascal VOC or EndoVis 2017: a folder, or its YAML or JSON."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+LeaveOut = Annotated[
+    list[str] | None,
+    typer.Option(help="Validate on this whole video or case, by name or number; may be repeated."),
+]
+Epochs = Annotated[int | None, typer.Option(min=1, help="Instead of the config's.")]
 
 
 @app.command()
-def data(dataset: DatasetPath, as_json: AsJson = False) -> None:
-    """Read every frame and mask, and print the counts by class and split."""
-    census = open_dataset(dataset).census()
-    if as_json:
-        typer.echo(json.dumps(census))
-        return
-    columns = {**census["splits"], "all": census}
-    rows = {"": list(columns), "images": [column["images"] for column in columns.values()]}
-    rows |= {name: [c["boxes"][name] for c in columns.values()] for name in census["boxes"]}
-    for name, cells in rows.items():
-        typer.echo(f"{name:26}" + "".join(f"{cell:>8}" for cell in cells))
+def data(
+    dataset: DatasetPath,
+    leave_out: LeaveOut = None,
+    sheet: Annotated[
+        Path | None, typer.Option(help="The contact sheet, a new JPEG; by default under runs/.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Read every frame and label; print counts by class and split, and draw a contact sheet."""
+    from repfpn_training.data.census import Census
+
+    sheet = output_file(sheet, f"{dataset.resolve().stem}-sheet", ".jpg")
+    census = Census.of(open_dataset(dataset, leave_out or ()))
+    typer.echo(json.dumps(census.counts) if as_json else census.table())
+    replace_file(sheet, cv2.imencode(".jpg", census.sheet)[1].tobytes())
+    typer.echo(f"Contact sheet: {sheet}", err=True)
 
 
 @app.command()
 def fit(
     dataset: DatasetPath,
     config: Annotated[
-        str | None, typer.Option(help="A shipped config's name or a YAML file; by default paper.")
+        str | None,
+        typer.Option(help="A shipped config's name or a YAML file; by default tip, or --from's."),
+    ] = None,
+    start: Annotated[
+        str | None, typer.Option("--from", help="Fine-tune this bundle or checkpoint.")
     ] = None,
     out: Annotated[
         Path | None, typer.Option(help="The run's folder; by default a new one under runs/.")
     ] = None,
-    epochs: Annotated[int | None, typer.Option(min=1, help="Instead of the config's.")] = None,
+    epochs: Epochs = None,
     minutes: Annotated[
         float | None, typer.Option(min=0.01, help="Fit the whole schedule into this time.")
     ] = None,
+    leave_out: LeaveOut = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with the run in --out, or else the latest.")
     ] = False,
 ) -> None:
     """Train a network, keeping the last epoch and the best one on validation."""
-    from repfpn_training.training.run import BEST, LAST, Run
+    from repfpn_training.team import Team
+    from repfpn_training.training.request import Request
+    from repfpn_training.training.run import BEST
 
-    if epochs and minutes:
-        raise InputError("give --epochs or --minutes, not both")
-    name = config or "paper"
-    wanted = load_config(name).lasting(epochs, minutes)
-    frames = open_dataset(dataset)
-    if resume:
-        latest = max(RUNS.glob(f"*/{LAST}"), key=lambda path: path.stat().st_mtime, default=None)
-        folder = out or (latest and latest.parent)
-        if not folder:
-            raise InputError(f"there is no run to resume under {RUNS}/: name its folder with --out")
-        training = Run.resume(frames, folder)
-        if (wanted if config else training.config.lasting(epochs, minutes)) != training.config:
-            raise InputError(f"{folder} was started with other settings: give only --resume")
-    else:
-        numbered = (RUNS / f"{Path(name).stem}-{number}" for number in count(1))
-        folder = out or next(path for path in numbered if not path.exists())
-        if folder.exists() and any(folder.iterdir()):
-            raise InputError(f"{folder} is in use: add --resume, or choose another --out")
-        folder.mkdir(parents=True, exist_ok=True)
-        training = Run(frames, wanted, folder)
-    training.fit()
-    progress = training.header.progress
-    typer.echo(f"Best: epoch {progress.best_epoch}, in {folder / BEST}")
+    request = Request(dataset, config, start, out, epochs, minutes, tuple(leave_out or ()))
+    with Team.joined() as team:
+        training = request.resume(team) if resume else request.begin(team)
+        training.fit()
+    if team.leads:
+        typer.echo(
+            f"Best: epoch {training.header.progress.best_epoch}, in {training.folder / BEST}"
+        )
 
 
 @app.command("eval")
 def evaluate(
     model: Annotated[
-        str, typer.Argument(help="A checkpoint, a bundle's folder or a shipped bundle's name.")
+        str, typer.Argument(help="A checkpoint, a bundle, or a recorded bag of detections.")
     ],
-    dataset: DatasetPath,
+    dataset: Annotated[Path, typer.Argument(help="A data set, or a bag with ground truth.")],
     split: Annotated[
         Split | None, typer.Option(help="By default val, or test if there is nothing else.")
+    ] = None,
+    leave_out: LeaveOut = None,
+    report: Annotated[
+        Path | None, typer.Option(help="The report, a new HTML file; by default under runs/.")
     ] = None,
     backend: Backend = "auto",
     precision: Precision = "auto",
     as_json: AsJson = False,
 ) -> None:
-    """Print COCO mAP for every class, the top class and any class."""
-    from repfpn_detector.scoring import FAINTEST_SCORE, score
-    from repfpn_training.evaluation import predict, report, report_table
+    """Print COCO mAP for every class, the top class and any class, and write a report."""
+    from repfpn_detector.scoring import FAINTEST_SCORE
+    from repfpn_training.evaluation import outcomes
+    from repfpn_training.evaluation.report import html_report
+    from repfpn_training.evaluation.summary import Summary
 
-    labelled = open_dataset(dataset)
-    split = split or ("val" if labelled.splits["val"] else "test")
-    frames = labelled.frames(split)
-    if Path(model).is_file() or model.endswith(".safetensors"):
-        from repfpn_training.checkpoint import Checkpoint
-        from repfpn_training.torch_backend import TorchBackend
-
-        checkpoint = Checkpoint.load(Path(model))
-        network = TorchBackend(checkpoint.network().fused())
-        detector = Detector(network, checkpoint.header.classes, FAINTEST_SCORE)
+    report = output_file(report, f"{Path(model).stem}-report", ".html")
+    if is_bag(dataset) != is_bag(Path(model)):
+        raise InputError("give a model and a data set, or a bag of detections and a bag of truth")
+    if is_bag(dataset):
+        summary = Summary(*outcomes.of_bags(Path(model), dataset), FAINTEST_SCORE)
+        title = f"{model} against {dataset}"
     else:
-        detector = Detector.load(model, backend=backend, precision=precision)
-    if detector.classes != labelled.classes:
-        raise InputError(f"{model} has other classes than {dataset}: {', '.join(detector.classes)}")
-    scores = score(predict(detector, frames))
+        detector, left_out = _open_model(model, backend, precision)
+        labelled, confidence = open_dataset(dataset, leave_out or ()), detector.confidence
+        if leave_out is None and left_out and set(left_out) <= set(labelled.videos.values()):
+            labelled = open_dataset(dataset, left_out)
+        split = split or ("val" if labelled.splits["val"] else "test")
+        summary = Summary(
+            outcomes.of_model(detector, labelled, split), detector.classes, confidence
+        )
+        title = f"{model} on the split {split} of {dataset}; {detector.backend.description}"
     if as_json:
-        summary = {"split": split, "images": len(frames), **report(scores, labelled.classes)}
-        typer.echo(json.dumps(summary))
+        typer.echo(json.dumps({"split": split, **summary.data()}))
     else:
-        typer.echo(f"{len(frames)} frames of the split {split}; {detector.backend.description}\n")
-        typer.echo(report_table(scores, labelled.classes))
+        typer.echo(f"{title}; {len(summary.outcomes)} frames\n\n{summary.table()}")
+    replace_file(report, html_report(summary, title).encode())
+    typer.echo(f"Report: {report}", err=True)
+
+
+def _open_model(model: str, backend: str, precision: str) -> tuple[Detector, tuple[str, ...]]:
+    """Also gives the videos that its run left out, since it was trained on all the others."""
+    if not is_checkpoint(model):
+        bundle = Bundle.open(model)
+        left_out = tuple(bundle.manifest.provenance.get("left_out", ()))
+        return Detector.load(bundle, backend=backend, precision=precision), left_out
+    from repfpn_training.checkpoint import Checkpoint
+    from repfpn_training.torch_backend import TorchBackend
+
+    saved = Checkpoint.load(Path(model))
+    network = TorchBackend(saved.network().fused())
+    return Detector(network, saved.header.classes, CHECKPOINT_CONFIDENCE), saved.header.left_out
 
 
 @app.command()
@@ -140,7 +169,9 @@ def export(
     dataset: Annotated[
         Path | None, typer.Option(help="To validate and calibrate on; by default the run's.")
     ] = None,
-    licence: Annotated[str, typer.Option(help="Of the weights.")] = ENDOVIS_LICENCE,
+    licence: Annotated[
+        str | None, typer.Option(help="Of the weights; by default what they inherit.")
+    ] = None,
 ) -> None:
     """Write a bundle, after checking on validation that it scores as the checkpoint does."""
     from repfpn_detector.inference.backends.choice import prepare_engine
@@ -151,10 +182,37 @@ def export(
     root = dataset or Path(saved.header.dataset)
     if not root.exists():
         raise InputError(f"the export is checked on {root}, which is missing: give --dataset")
-    manifest = export_bundle(saved, open_dataset(root), out, precision, licence)
+    frames = open_dataset(root, saved.header.left_out)
+    manifest = export_bundle(saved, frames, out, precision, licence or saved.header.terms)
     typer.echo(f"Wrote {out}, with a default confidence of {manifest.confidence}")
     if engine:
         typer.echo(prepare_engine(Bundle.open(out), precision))
+
+
+@app.command()
+def tables(
+    dataset: Annotated[
+        Path | None, typer.Argument(help="EndoVis 2017; without it, nothing is trained.")
+    ] = None,
+    protocol: Annotated[
+        Literal["short", "paper"],
+        typer.Option(help="short: 20 epochs up to 320x256. paper: 300 at 640x640, with Adam."),
+    ] = "short",
+    row: Annotated[
+        list[str] | None, typer.Option(help="Only this config's row; may be repeated.")
+    ] = None,
+    epochs: Epochs = None,
+    out: Annotated[Path | None, typer.Option(help="By default runs/tables-PROTOCOL.")] = None,
+) -> None:
+    """Train and score the paper's models, and print both tables. Run it again to resume."""
+    from repfpn_training.tables import ROWS, complete, table
+
+    rows, folder = row or list(ROWS), out or RUNS / f"tables-{protocol}"
+    if unknown := [name for name in rows if name not in ROWS]:
+        raise InputError(f"there is no row '{unknown[0]}': choose from {', '.join(ROWS)}")
+    if dataset:
+        complete(folder, open_dataset(dataset), rows, protocol, epochs)
+    typer.echo(table(folder, rows))
 
 
 def main() -> None:

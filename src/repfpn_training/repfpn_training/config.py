@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 
 import yaml
 from pydantic import (
     BaseModel,
-    BeforeValidator,
     ConfigDict,
     Field,
     PositiveFloat,
@@ -16,6 +16,7 @@ from pydantic import (
     ValidationError,
 )
 
+from repfpn_detector.choices import ANY_CASE
 from repfpn_detector.errors import InputError, describe
 
 SHIPPED = Path(__file__).parent / "configs"
@@ -24,7 +25,6 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Side = Annotated[int, Field(ge=64, le=2048, multiple_of=32)]
 Size = tuple[Side, Side]
 """Width and height."""
-ANY_CASE = BeforeValidator(lambda name: str(name).lower())
 
 
 class _Section(BaseModel):
@@ -32,8 +32,18 @@ class _Section(BaseModel):
 
 
 class NetworkConfig(_Section):
+    backbone: Annotated[Literal["yolov7", "mobilenetv4"], ANY_CASE] = "yolov7"
+    pretrained: str | None = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
+    """MobileNet's first weights: a Hugging Face repository, a safetensors file, or null."""
     width: float = Field(default=0.5, ge=1 / 16, le=2)
-    """Channels, as a share of YOLOv7's."""
+    """Channels, as a share of YOLOv7's. MobileNet's own are fixed."""
+    neck: Annotated[Literal["repfpn", "pan"], ANY_CASE] = "repfpn"
+    """`pan` is YOLOv7's own."""
+    depth: int = Field(default=4, ge=1, le=16)
+    """RepVGG blocks in a RepBlock."""
+    int8_friendly: bool = False
+    """QARepVGG blocks and only ReLU in the neck."""
+    head: Annotated[Literal["anchors", "decoupled"], ANY_CASE] = "anchors"
     input_size: Size = (320, 256)
 
 
@@ -42,7 +52,7 @@ class LossConfig(_Section):
     box_weight: PositiveFloat = 5.0
     """Relative to the objectness and class terms."""
     mask_weight: float = Field(default=2.0, ge=0)
-    """Of a class map that is predicted from the neck during training only."""
+    """Of the maps of classes or parts that masks teach."""
 
 
 class AugmentationConfig(_Section):
@@ -51,14 +61,16 @@ class AugmentationConfig(_Section):
     """Degrees either way."""
     paste: Share = 0.5
     """Chance of pasting a tool from another frame, and then of pasting a second."""
+    transplant: Share = 0.0
+    """Share of frames made of tool-free tissue and pasted tools alone."""
     colour: Share = 1.0
     """Strength of the changes of colour and brightness."""
     degrade: Share = 0.12
-    """Chance of each of blur, smoke, noise and a circular mask."""
+    """Chance of each of blur, smoke, glare, noise, interlacing, JPEG and a circular mask."""
     blank: Share = 0.01
     """Share of frames that are plain or pure noise, with no tool."""
     simulated: Share = 0.08
-    """Share of simulated frames, once `simulated_from` of the run has passed."""
+    """Share of simulated frames after `simulated_from` of the run; only with EndoVis's classes."""
     simulated_from: Share = 0.45
     simulated_scenes: PositiveInt = 400
 
@@ -76,8 +88,15 @@ class ScheduleConfig(_Section):
     """If set, the run lasts this long instead; a seed then no longer reproduces it."""
     stages: tuple[Stage, ...] = ()
     batch_size: int = Field(default=16, ge=2)
+    """In all, however many processes share it."""
+    workers: int | None = Field(default=None, ge=0, le=64)
+    """Processes that prepare batches: by default the spare cores beside a GPU, else none."""
+    validate_every: PositiveInt = 1
+    """Epochs."""
     optimizer: Annotated[Literal["muon", "adamw"], ANY_CASE] = "muon"
     learning_rate: PositiveFloat = 0.003
+    pretrained_rate: Share = 0.3
+    """The share of the learning rate at which a pretrained backbone learns."""
     weight_decay: float = Field(default=0.1, ge=0)
     warm_up: Share = 0.015
     """Share of the run over which the learning rate rises; it then falls linearly."""
@@ -94,12 +113,19 @@ class Config(_Section):
     augmentation: AugmentationConfig = AugmentationConfig()
     schedule: ScheduleConfig = ScheduleConfig()
 
+    def changed(self, sections: Mapping[str, Mapping[str, object]]) -> Config:
+        """The same config with these settings replaced."""
+        own = self.model_dump()
+        return Config.model_validate(
+            {name: {**own[name], **sections.get(name, {})} for name in own}
+        )
+
     def lasting(self, epochs: int | None, minutes: float | None) -> Config:
         """The same config with another length, if either is given."""
-        if not (epochs or minutes):
-            return self
+        if epochs and minutes:
+            raise InputError("give --epochs or --minutes, not both")
         length = {"epochs": epochs or self.schedule.epochs, "minutes": minutes}
-        return self.model_copy(update={"schedule": self.schedule.model_copy(update=length)})
+        return self.changed({"schedule": length}) if epochs or minutes else self
 
 
 def load_config(name: str) -> Config:

@@ -6,21 +6,20 @@ import numpy as np
 import torch
 
 from repfpn_detector.arrays import Floats
-from repfpn_detector.inference.backends.protocol import BOXES, SCORES
 from repfpn_training.model.network import Network
 
 
 class TorchBackend:
     def __init__(self, network: Network) -> None:
         self._network = network
-        self._device = network.head.anchors.device
+        self._device = next(network.parameters()).device
         self.description = f"PyTorch on {self._device}, float32"
         self.input = np.zeros((*network.input_size[::-1], 3), np.uint8)
 
     def run(self) -> dict[str, Floats]:
         with torch.inference_mode():
-            boxes, scores = self._network(torch.from_numpy(self.input[None]).to(self._device))
-        return {BOXES: boxes.cpu().numpy(), SCORES: scores.cpu().numpy()}
+            outputs = self._network(torch.from_numpy(self.input[None]).to(self._device))
+        return {name: output.cpu().numpy() for name, output in outputs.items()}
 
     def close(self) -> None:
         """The network belongs to the caller."""

@@ -1,9 +1,6 @@
 """From labelled frames to a bundle that finds their tools, by the commands that users type."""
 
 import json
-import os
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -21,16 +18,8 @@ schedule: {epochs: 40, batch_size: 6, learning_rate: 0.01, average_decay: 0.8, p
 """
 
 
-def train(*arguments, cwd=None):
-    command = [sys.executable, "-m", "repfpn_training.cli", *map(str, arguments)]
-    one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
-    return subprocess.run(
-        command, capture_output=True, text=True, check=False, cwd=cwd, env=one_thread
-    )
-
-
 @pytest.fixture(scope="module")
-def run(dataset, tmp_path_factory):
+def run(train, dataset, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     (home / "tiny.yaml").write_text(CONFIG)
     result = train("fit", dataset.root, "--config", "tiny.yaml", cwd=home)
@@ -38,14 +27,14 @@ def run(dataset, tmp_path_factory):
     return home / "runs" / "tiny-1"
 
 
-def test_data_counts_what_was_read(dataset):
+def test_data_counts_what_was_read(dataset, train):
     census = json.loads(train("data", dataset.root, "--json").stdout)
     assert (census["images"], census["boxes"]["bipolar_forceps"]) == (23, 23)
     assert "monopolar_curved_scissors" in train("data", dataset.root).stdout
 
 
 def test_the_exported_bundle_scores_as_its_checkpoint_does(
-    run, dataset, tmp_path, network_attempts
+    run, dataset, tmp_path, network_attempts, train
 ):
     result = train("export", run / "best.safetensors", tmp_path / "model")
     assert result.returncode == 0, result.stderr
@@ -70,7 +59,7 @@ def test_an_int8_export_gives_the_same_candidates(run, dataset, tmp_path, monkey
     for detector in (fp16, int8):
         detector.prepare(dataset.splits["val"][0].read()[0])
     # Before suppression, which in a barely trained network chooses among near ties.
-    (boxes, scores), (int8_boxes, int8_scores) = infer(fp16.backend), infer(int8.backend)
+    (boxes, scores, *_), (int8_boxes, int8_scores, *_) = infer(fp16.backend), infer(int8.backend)
     rows = np.argsort(-scores.max(axis=1))[:12]
     assert scores.max() > 0.4
     assert np.abs(int8_boxes - boxes)[rows].mean() < 2
@@ -85,7 +74,7 @@ def test_an_int8_export_that_loses_accuracy_is_refused(run, dataset, tmp_path, m
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_run_is_resumed_as_it_was_and_never_overwritten(run, dataset):
+def test_a_run_is_resumed_as_it_was_and_never_overwritten(run, dataset, train):
     before, home = (run / "last.safetensors").read_bytes(), run.parents[1]
     assert "--resume" in train("fit", dataset.root, "--out", run).stderr
     assert (

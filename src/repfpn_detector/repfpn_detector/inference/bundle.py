@@ -15,7 +15,8 @@ from repfpn_detector.arrays import Pixels
 from repfpn_detector.errors import BundleError, describe
 from repfpn_detector.inference.probe import ProbeResult
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""2 adds the optional outputs `votes` and `tips`, so every bundle of format 1 is one of 2."""
 SHIPPED = Path(__file__).parents[1] / "models"
 DEFAULT_MODEL = "endovis17-paper"
 
@@ -44,6 +45,8 @@ class Manifest(_Versioned):
     """Width and height."""
     confidence: float = Field(gt=0, le=1)
     overlap: float = Field(gt=0, lt=1)
+    tips: bool = False
+    """Whether the graphs have the output `tips`."""
     licence: str
     provenance: dict[str, Any]
     probe_sha256: str

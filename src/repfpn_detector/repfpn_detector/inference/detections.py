@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from repfpn_detector.arrays import Floats, Indices
+from repfpn_detector.inference.content_area import Area
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,14 @@ class Detections:
     """(N, classes), each from 0 to 1."""
     tips: Floats
     """(N, 2); NaN where there is no tip, as always with a model that does not find tips."""
+    axes: Floats = field(default_factory=lambda: np.empty((0, 2), np.float32))
+    """(N, 2) unit vectors from the shaft towards the tip; NaN where there is no tip."""
+    area: Area | None = None
+    """Where the picture lies in the image, without any dark border."""
+
+    def __post_init__(self) -> None:
+        if len(self.axes) != len(self.tips):
+            object.__setattr__(self, "axes", np.full_like(self.tips, np.nan))
 
     @classmethod
     def without_tips(cls, boxes: ArrayLike, class_scores: ArrayLike) -> Detections:
@@ -44,6 +53,12 @@ class Detections:
     def scores(self) -> Floats:
         """(N,) the score of that class."""
         return self.class_scores.max(axis=1)
+
+    def __getitem__(self, rows: Indices | NDArray[np.bool_] | slice) -> Detections:
+        """The tools that these indices, this mask or this slice select."""
+        return Detections(
+            self.boxes[rows], self.class_scores[rows], self.tips[rows], self.axes[rows], self.area
+        )
 
     def __len__(self) -> int:
         return len(self.boxes)

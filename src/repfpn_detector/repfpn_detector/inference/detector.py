@@ -12,12 +12,13 @@ import numpy as np
 from repfpn_detector.arrays import Floats, Pixels
 from repfpn_detector.errors import InputError
 from repfpn_detector.inference.backends.choice import Report, log, open_backend
-from repfpn_detector.inference.backends.protocol import Backend, infer
+from repfpn_detector.inference.backends.protocol import Backend, Candidates, infer
 from repfpn_detector.inference.bundle import DEFAULT_MODEL, Bundle
 from repfpn_detector.inference.content_area import find_content_area
 from repfpn_detector.inference.detections import Detections
 from repfpn_detector.inference.letterbox import Letterbox
 from repfpn_detector.inference.suppression import suppress
+from repfpn_detector.inference.voting import count_votes
 
 LONGEST_SIDE = 8192
 DEFAULT_OVERLAP = 0.6
@@ -40,9 +41,12 @@ class Detector:
         classes: Sequence[str],
         confidence: float,
         overlap: float = DEFAULT_OVERLAP,
+        *,
+        finds_tips: bool = False,
     ) -> None:
         self.backend = backend
         self.classes = tuple(classes)
+        self.finds_tips = finds_tips
         self.confidence = confidence
         self.overlap = overlap
         """The IoU above which two candidates are the same tool."""
@@ -67,6 +71,7 @@ class Detector:
             manifest.classes,
             manifest.confidence if confidence is None else confidence,
             manifest.overlap,
+            finds_tips=manifest.tips,
         )
 
     @property
@@ -92,7 +97,7 @@ class Detector:
         """The tools in a (height, width, 3) uint8 image, which is BGR unless `rgb`."""
         with self._turn:
             letterbox = self.prepare(image, rgb=rgb)
-            return self.interpret(*infer(self.backend), letterbox)
+            return self.interpret(infer(self.backend), letterbox)
 
     def prepare(self, image: Pixels, *, rgb: bool = False) -> Letterbox:
         """The stage before the network: write the picture into the backend's input."""
@@ -111,15 +116,23 @@ class Detector:
             cv2.cvtColor(canvas, cv2.COLOR_RGB2BGR, dst=canvas)
         return letterbox
 
-    def interpret(self, boxes: Floats, scores: Floats, letterbox: Letterbox) -> Detections:
+    def interpret(self, candidates: Candidates, letterbox: Letterbox) -> Detections:
         """The stage after the network: candidates in input pixels -> tools in source pixels."""
-        boxes, scores = suppress(boxes, scores, self.confidence, self.overlap)
+        limits = self.confidence, self.overlap
+        if candidates.votes is None:
+            tools = Detections.without_tips(*suppress(candidates.boxes, candidates.scores, *limits))
+        else:
+            tools = count_votes(candidates, *limits)
+        scores = tools.class_scores
         if (mounted := self._mounted) is not None:
             named = np.maximum(scores, 1e-12) * mounted
             scores = named / named.max(axis=1, keepdims=True) * scores.max(axis=1, keepdims=True)
-        boxes = letterbox.to_source(boxes)
+        boxes = letterbox.to_source(tools.boxes)
+        tools = Detections(
+            boxes, scores, letterbox.to_source(tools.tips), tools.axes, letterbox.source
+        )
         in_picture = (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
-        return Detections.without_tips(boxes[in_picture], scores[in_picture])
+        return tools if in_picture.all() else tools[in_picture]
 
     def close(self) -> None:
         """Free the backend now, rather than when the detector is collected."""

@@ -58,10 +58,10 @@ class Letterbox:
         canvas[:, : target.left] = canvas[:, target.right :] = PADDING
         resample(self.source.crop(image), (target.width, target.height), target.crop(canvas))
 
-    def to_source(self, boxes: Floats) -> Floats:
-        """(N, 4) boxes in input pixels -> the frame's pixels, cut to the picture."""
+    def to_source(self, points: Floats) -> Floats:
+        """(N, 4) boxes or (N, 2) points in input pixels -> the frame's, cut to the picture."""
         source, target = self.source, self.target
         scale = (source.width / target.width, source.height / target.height)
-        corners = (boxes.reshape(-1, 2) - target[:2]) * scale + source[:2]
+        corners = (points.reshape(-1, 2) - target[:2]) * scale + source[:2]
         clipped: Floats = corners.clip(source[:2], source[2:]).astype(np.float32)
-        return clipped.reshape(-1, 4)
+        return clipped.reshape(points.shape)

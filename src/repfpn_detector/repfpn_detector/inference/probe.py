@@ -27,7 +27,7 @@ class ProbeResult(BaseModel):
 
 def record(backend: Backend, image: Pixels) -> ProbeResult:
     backend.input[:] = image
-    boxes, scores = infer(backend)
+    boxes, scores, *_ = infer(backend)
     rows = np.argsort(-scores.max(axis=1))[:CANDIDATES]
     return ProbeResult(
         rows=rows.tolist(),
@@ -45,7 +45,7 @@ def check(backend: Backend, image: Pixels, expected: ProbeResult) -> None:
     if backend.input.shape != image.shape:
         raise failure(f"it takes images of shape {backend.input.shape}, not {image.shape}")
     backend.input[:] = image
-    boxes, scores = infer(backend)
+    boxes, scores, *_ = infer(backend)
     wanted = np.array(expected.class_scores)
     if len(scores) <= max(expected.rows) or scores[expected.rows].shape != wanted.shape:
         raise failure(f"its output has the wrong shape, {scores.shape}")

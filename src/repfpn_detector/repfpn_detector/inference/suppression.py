@@ -14,15 +14,14 @@ FAINTEST_VOTE = 0.25
 
 def overlaps(first: Floats, second: Floats) -> Floats:
     """Intersection over union of (N, 4) and (M, 4) xyxy boxes, as (N, M)."""
-    low = np.maximum(first[:, None, :2], second[:, :2])
-    high = np.minimum(first[:, None, 2:], second[:, 2:])
-    sides = np.maximum(high - low, 0)
-    shared = sides[..., 0] * sides[..., 1]
+    own, others = first.T[..., None], np.ascontiguousarray(second.T)[:, None]
+    sides = np.maximum(np.minimum(own[2:], others[2:]) - np.maximum(own[:2], others[:2]), 0)
+    shared = sides[0] * sides[1]
     return shared / np.maximum(_areas(first)[:, None] + _areas(second) - shared, 1e-9)
 
 
 def _areas(boxes: Floats) -> Floats:
-    return (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
+    return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
 
 
 def suppress(

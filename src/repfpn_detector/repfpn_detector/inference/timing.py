@@ -12,21 +12,21 @@ from repfpn_detector.arrays import Pixels
 from repfpn_detector.inference.backends.protocol import infer
 from repfpn_detector.inference.detector import Detector
 
-WARM_UP = 20
 
-
-def time_stages(detector: Detector, images: Sequence[Pixels], count: int) -> dict[str, list[float]]:
+def time_stages(
+    detector: Detector, images: Sequence[Pixels], count: int, warm_up: int = 20
+) -> dict[str, list[float]]:
     """Seconds for each of `count` frames, taking the images in turn."""
     marks = []
-    for image in islice(cycle(images), WARM_UP + count):
+    for image in islice(cycle(images), warm_up + count):
         start = time.perf_counter()
         letterbox = detector.prepare(image)
         prepared = time.perf_counter()
         candidates = infer(detector.backend)
         inferred = time.perf_counter()
-        detector.interpret(*candidates, letterbox)
+        detector.interpret(candidates, letterbox)
         marks.append((start, prepared, inferred, time.perf_counter()))
-    stages = np.diff(marks[WARM_UP:], axis=1)
+    stages = np.diff(marks[warm_up:], axis=1)
     names = ("crop and resize", "network", "suppression", "total")
     return dict(zip(names, [*stages.T.tolist(), stages.sum(axis=1).tolist()], strict=True))
 

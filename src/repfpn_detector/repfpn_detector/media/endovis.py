@@ -1,4 +1,4 @@
-"""One case of the EndoVis 2017 layout: `left_frames/` and `ground_truth/<tool>/`."""
+"""One case of EndoVis 2017: `left_frames/`, with masks for each tool or merged by class."""
 
 from __future__ import annotations
 
@@ -11,8 +11,10 @@ import numpy as np
 
 from repfpn_detector.arrays import Pixels
 from repfpn_detector.errors import InputError
-from repfpn_detector.inference.detections import Detections
+from repfpn_detector.inference.content_area import find_content_area
+from repfpn_detector.labels import LabelledFrame, Part, Tool
 from repfpn_detector.media.images import entries, image_files, read_image
+from repfpn_detector.media.instances import separate
 
 _KEYWORDS = {
     "bipolar_forceps": "bipolar",
@@ -25,26 +27,18 @@ _KEYWORDS = {
 }
 CLASSES = tuple(_KEYWORDS)
 FRAME_RATE = 2.0
-PART_VALUES = (10, 20, 30, 40)
-"""Shaft, wrist, jaws, probe. The release has stray pixels of other values, which are no tool."""
+PART_VALUES = tuple(part.value for part in Part)
+"""The release has stray pixels of other values, which are no tool."""
+STRAY_SHARE = 0.001
+MERGED_FOLDERS = ("TypeSegmentation", "PartsSegmentation")
 
-_IS_PART = np.isin(np.arange(256), PART_VALUES).astype(np.uint8)
-
-
-@dataclass(frozen=True)
-class Tool:
-    class_id: int
-    mask: Pixels
-    """(H, W): 1 on the tool, else 0."""
-
-    @property
-    def box(self) -> tuple[int, int, int, int]:
-        x, y, width, height = cv2.boundingRect(self.mask)
-        return x, y, x + width, y + height
+_TEST_PARTS = np.full(256, Part.PROBE, np.uint8)
+_TEST_PARTS[[30, 100, 255]] = Part.SHAFT, Part.WRIST, Part.JAWS
+_PARTS_ONLY = np.array([value if value in PART_VALUES else 0 for value in range(256)], np.uint8)
 
 
 @dataclass(frozen=True)
-class LabelledFrame:
+class MaskedFrame:
     path: Path
     masks: tuple[tuple[int, Path], ...]
     """Class and mask file of each instrument of the case, whether in view or not."""
@@ -54,20 +48,44 @@ class LabelledFrame:
         image = read_image(self.path)
         tools = []
         for class_id, path in self.masks:
-            parts = read_image(path, cv2.IMREAD_GRAYSCALE)
-            if parts.shape != image.shape[:2]:
-                raise InputError(f"{path} is not the size of its frame, {self.path}")
-            mask = cv2.LUT(parts, _IS_PART)
+            parts = _read_mask(path, self.path, image)
+            mask = cv2.LUT(parts, _PARTS_ONLY)
             if mask.any():
-                tools.append(Tool(class_id, mask))
-            elif np.count_nonzero(parts) > 0.001 * parts.size:
+                tools.append(Tool.of_mask(class_id, mask))
+            elif np.count_nonzero(parts) > STRAY_SHARE * parts.size:
                 raise InputError(f"{path} marks a tool with none of the values {PART_VALUES}")
         return image, tools
 
 
-def truth_of(tools: list[Tool]) -> Detections:
-    """A box for each instrument, however many pieces it shows in."""
-    return Detections.certain([t.box for t in tools], [t.class_id for t in tools], len(CLASSES))
+@dataclass(frozen=True)
+class MergedFrame:
+    """A frame of the test release, whose masks give each pixel's class and part but no tool."""
+
+    path: Path
+    types: Path
+    parts: Path
+
+    def read(self) -> tuple[Pixels, list[Tool]]:
+        image = read_image(self.path)
+        types, levels = (_read_mask(path, self.path, image) for path in (self.types, self.parts))
+        if np.count_nonzero(types > len(CLASSES)) > STRAY_SHARE * types.size:
+            raise InputError(f"{self.types} has values other than the classes 1 to {len(CLASSES)}")
+        area, tools = find_content_area(image), []
+        parts = area.crop(cv2.LUT(levels, _TEST_PARTS))
+        for class_id in range(len(CLASSES)):
+            merged = parts * (area.crop(types) == class_id + 1)
+            for own in separate(merged) if merged.any() else ():
+                mask = np.zeros_like(types)
+                area.crop(mask)[:] = own
+                tools.append(Tool.of_mask(class_id, mask))
+        return image, tools
+
+
+def _read_mask(path: Path, frame: Path, image: Pixels) -> Pixels:
+    mask = read_image(path, cv2.IMREAD_GRAYSCALE)
+    if mask.shape != image.shape[:2]:
+        raise InputError(f"{path} is not the size of its frame, {frame}")
+    return mask
 
 
 def _letters(name: str) -> str:
@@ -84,32 +102,49 @@ def frames_folder(case: Path) -> Path | None:
     return _subfolder(case, "left_frames")
 
 
+def merged_labels(case: Path) -> Path | None:
+    """The folder that holds the case's test labels, if it has any: itself or its ground_truth."""
+    folders = filter(None, (case, _subfolder(case, "ground_truth")))
+    return next((folder for folder in folders if _subfolder(folder, MERGED_FOLDERS[0])), None)
+
+
+def has_tool_folders(case: Path) -> bool:
+    return _subfolder(case, "ground_truth") is not None and not merged_labels(case)
+
+
 def is_labelled(case: Path) -> bool:
-    return _subfolder(case, "ground_truth") is not None
+    return has_tool_folders(case) or merged_labels(case) is not None
 
 
-def labelled_frames(case: Path) -> list[LabelledFrame]:
-    """Each frame with its masks, paired by name."""
-    frames, labels = frames_folder(case), _subfolder(case, "ground_truth")
+def labelled_frames(case: Path, merged: Path | None = None) -> list[LabelledFrame]:
+    """Each frame with its masks, paired by name. `merged` holds test labels that lie elsewhere."""
+    merged = merged or merged_labels(case)
+    frames, labels = frames_folder(case), merged or _subfolder(case, "ground_truth")
     if frames is None or labels is None:
-        raise InputError(f"{case} needs the folders left_frames and ground_truth")
-    tools = [
-        (_class_of(folder), folder, {path.stem.casefold(): path for path in image_files(folder)})
-        for folder in entries(labels)
-        if folder.is_dir()
-    ]
-    if not tools:
-        raise InputError(f"{labels} has no folder of masks")
+        raise InputError(
+            f"{case} needs the folders left_frames and ground_truth; for test frames, unpack "
+            f"the archive with {MERGED_FOLDERS[0]} into the same data set's folder"
+        )
     paths = image_files(frames)
     if len({path.stem.casefold() for path in paths}) < len(paths):
         raise InputError(f"{frames} holds the same frame in two files")
-    for _, folder, masks in tools:
-        if missing := [path.stem for path in paths if path.stem.casefold() not in masks]:
-            raise InputError(f"{folder} has no mask for {missing[0]} ({len(missing)} missing)")
+    if merged:
+        types, parts = (_paired(paths, _subfolder(merged, n) or merged / n) for n in MERGED_FOLDERS)
+        return [MergedFrame(*files) for files in zip(paths, types, parts, strict=True)]
+    tools = [(_class_of(f), _paired(paths, f)) for f in entries(labels) if f.is_dir()]
+    if not tools:
+        raise InputError(f"{labels} has no folder of masks")
     return [
-        LabelledFrame(path, tuple((c, masks[path.stem.casefold()]) for c, _, masks in tools))
-        for path in paths
+        MaskedFrame(path, tuple((class_id, masks[index]) for class_id, masks in tools))
+        for index, path in enumerate(paths)
     ]
+
+
+def _paired(frames: list[Path], folder: Path) -> list[Path]:
+    masks = {path.stem.casefold(): path for path in image_files(folder)}
+    if missing := [path.stem for path in frames if path.stem.casefold() not in masks]:
+        raise InputError(f"{folder} has no mask for {missing[0]} ({len(missing)} missing)")
+    return [masks[path.stem.casefold()] for path in frames]
 
 
 def _class_of(folder: Path) -> int:

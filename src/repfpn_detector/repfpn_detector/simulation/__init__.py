@@ -4,8 +4,10 @@ Lengths are metres in everything exported here, and millimetres inside the packa
 the left optical frame: x right, y down, z away from the camera.
 """
 
+from repfpn_detector.labels import Part
+
 from .camera import Eye, StereoCamera
 from .scene import Scene
-from .view import Part, ToolTruth, View
+from .view import ToolTruth, View
 
 __all__ = ["Eye", "Part", "Scene", "StereoCamera", "ToolTruth", "View"]

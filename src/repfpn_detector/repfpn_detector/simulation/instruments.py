@@ -11,10 +11,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from repfpn_detector.labels import Part
+
 from . import finishes as f
 from .arrays import Field
 from .finishes import Mark, cable_slot, carbon, finish, rings
-from .view import Part
 
 Knot = tuple[float, float, float, float]  # x, y, z and radius, in millimetres
 

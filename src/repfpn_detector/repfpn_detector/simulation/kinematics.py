@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from repfpn_detector.labels import Part
+
 from .arrays import Field, Vector
 from .instruments import Instrument, Rod
 from .motion import Motion
-from .view import Part
 
 X, Y, Z = range(3)
 

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from repfpn_detector.labels import Part
+
 from .camera import MM_PER_METRE, Eye, StereoCamera
 from .canvas import Canvas, Rays
 from .instruments import INSTRUMENTS
@@ -15,7 +17,7 @@ from .kinematics import pose
 from .lighting import Lighting
 from .motion import draw_motions
 from .tissue import Tissue
-from .view import Part, ToolTruth, View
+from .view import ToolTruth, View
 
 MOST_TOOLS = 4
 CLEARANCE = 50.0  # millimetres from the tools' usual depth to the nearest tissue: out of reach

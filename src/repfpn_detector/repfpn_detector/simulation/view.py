@@ -3,18 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from enum import IntEnum
 
 from .arrays import Pixels
-
-
-class Part(IntEnum):
-    """The values of `View.parts`, as in the EndoVis17 masks."""
-
-    SHAFT = 10
-    WRIST = 20
-    JAWS = 30
-    PROBE = 40
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,26 @@ def noise(image: Pixels, rng: np.random.Generator) -> Pixels:
     return (image + grain).clip(0, 255).astype(np.uint8)
 
 
+def glare(image: Pixels, rng: np.random.Generator) -> Pixels:
+    """Uneven light: a bright patch, and gloom away from it."""
+    coarse = np.exp(rng.uniform(-0.7, 0.6, (3, 4, 1))).repeat(3, axis=2).astype(np.float32)
+    return cv2.multiply(image, cv2.resize(coarse, image.shape[1::-1]), dtype=cv2.CV_8U)
+
+
+def interlace(image: Pixels, rng: np.random.Generator) -> Pixels:
+    combed = image.copy()
+    combed[::2] = np.roll(image[::2], rng.choice((-1, 1)), axis=1)
+    return combed
+
+
+def compress(image: Pixels, rng: np.random.Generator) -> Pixels:
+    quality = (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 90)))
+    return cv2.imdecode(cv2.imencode(".jpg", image, quality)[1], cv2.IMREAD_COLOR)
+
+
+DEGRADATIONS = (glare, blur, smoke, noise, interlace, compress)
+
+
 def blank(size: tuple[int, int], rng: np.random.Generator) -> Pixels:
     """What a covered, dazzled or unplugged camera sends."""
     shape = (size[1], size[0], 3)

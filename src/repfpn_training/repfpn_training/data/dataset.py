@@ -1,24 +1,27 @@
-"""A data set in the EndoVis 2017 layout, divided as in the paper."""
+"""A labelled data set, recognised from its path."""
 
 from __future__ import annotations
 
 import os
-import re
-from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import get_args
 
+from repfpn_detector.arrays import Pixels
 from repfpn_detector.errors import InputError
-from repfpn_detector.media import endovis
-from repfpn_detector.media.endovis import LabelledFrame
-from repfpn_detector.media.images import natural_order
+from repfpn_detector.labels import LabelledFrame, Tool
+from repfpn_training.data.formats.coco import is_coco, read_coco
+from repfpn_training.data.formats.endovis import read_endovis
+from repfpn_training.data.formats.listing import Listing, Split, files_below
+from repfpn_training.data.formats.voc import read_voc
+from repfpn_training.data.formats.yolo import read_yolo
+from repfpn_training.data.splitting import with_splits, with_videos
 
-Split = Literal["train", "val", "test"]
-
-TEST_CASES = frozenset({7, 9, 10})
-TRAINING_SHARE = 0.9
-"""The first frames of every other case train, and the rest validate."""
+MOST_FRAMES = 1_000_000
+READ_AHEAD = 16
+YAML = (".yaml", ".yml")
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,9 @@ class Dataset:
     root: Path
     classes: tuple[str, ...]
     splits: dict[Split, list[LabelledFrame]]
+    videos: dict[Path, str]
+    """The video, or case, of each frame's image."""
+    left_out: tuple[str, ...] = ()
 
     def frames(self, split: Split) -> list[LabelledFrame]:
         if not self.splits[split]:
@@ -33,44 +39,66 @@ class Dataset:
             raise InputError(f"{self.root} has no frames in the split {split}, only in: {others}")
         return self.splits[split]
 
-    def census(self) -> dict[str, Any]:
-        """Counts of images and boxes, in all and by split. Reads every file."""
-        counts = {
-            split: Counter(tool.class_id for frame in frames for tool in frame.read()[1])
-            for split, frames in self.splits.items()
-        }
 
-        def entry(images: int, boxes: Counter[int]) -> dict[str, Any]:
-            return {"images": images, "boxes": {n: boxes[i] for i, n in enumerate(self.classes)}}
-
-        whole = entry(sum(map(len, self.splits.values())), sum(counts.values(), Counter()))
-        return whole | {"splits": {s: entry(len(self.splits[s]), counts[s]) for s in counts}}
-
-
-def open_dataset(root: Path) -> Dataset:
-    """`root` is one case, or has cases at any depth below it."""
-    if not root.is_dir():
-        raise InputError(f"{root} is not a folder")
-    splits: dict[Split, list[LabelledFrame]] = {"train": [], "val": [], "test": []}
-    for case in _cases(root):
-        frames = endovis.labelled_frames(case)
-        number = re.fullmatch(r"instrument\D+dataset\D*(\d+)", case.resolve().name, re.IGNORECASE)
-        if number and int(number[1]) in TEST_CASES:
-            splits["test"] += frames
-        else:
-            boundary = int(TRAINING_SHARE * len(frames) + 0.5)
-            splits["train"] += frames[:boundary]
-            splits["val"] += frames[boundary:]
-    if not any(splits.values()):
-        raise InputError(f"{root} has no EndoVis case: a folder with left_frames and ground_truth")
-    return Dataset(root, endovis.CLASSES, splits)
+def open_dataset(path: Path, leave_out: Collection[str] = ()) -> Dataset:
+    """With `leave_out`, those whole videos validate, and all other frames but the test's train."""
+    path = path.expanduser()
+    classes, entries = _listing(path)
+    if not 0 < len(entries) <= MOST_FRAMES:
+        raise InputError(f"{path} has {len(entries)} frames; it needs 1 to {MOST_FRAMES}")
+    entries = with_splits(with_videos(entries), leave_out)
+    splits = {name: [e.frame for e in entries if e.split == name] for name in get_args(Split)}
+    videos = {entry.frame.path: entry.video or "" for entry in entries}
+    left_out = {videos[frame.path] for frame in splits["val"]} if leave_out else ()
+    return Dataset(path, classes, splits, videos, tuple(sorted(left_out)))
 
 
-def _cases(root: Path) -> list[Path]:
-    cases = []
-    for folder, children, _ in os.walk(root, followlinks=True):
-        children[:] = [name for name in children if not name.startswith((".", "__MACOSX"))]
-        if endovis.frames_folder(Path(folder)):
-            cases.append(Path(folder))
-            children.clear()
-    return sorted(cases, key=natural_order)
+def _listing(path: Path) -> Listing:
+    if not path.exists():
+        raise InputError(f"there is no file or folder {path}")
+    if path.is_file() and path.suffix.lower() in YAML:
+        return read_yolo(path)
+    if path.is_file() and path.suffix.lower() == ".json":
+        folder = path.absolute().parent
+        return read_coco(
+            [path.absolute()], folder.parent if "annot" in folder.name.lower() else folder
+        )
+    if (cases := read_endovis(path)).entries:
+        return cases
+    labels = files_below(path, frozenset({*YAML, ".json", ".xml"}))
+    yamls = [p for p in labels if p.suffix.lower() in YAML and b"names" in p.read_bytes().lower()]
+    yamls = [p for p in yamls if p.stem.lower() == "data"] or yamls
+    if len(yamls) > 1:
+        raise InputError(f"name one of the data sets in {path}: {', '.join(map(str, yamls))}")
+    if yamls:
+        return read_yolo(yamls[0])
+    if jsons := [p for p in labels if p.suffix.lower() == ".json" and is_coco(p)]:
+        return read_coco(jsons, path)
+    if xmls := [p for p in labels if p.suffix.lower() == ".xml"]:
+        return read_voc(xmls, path)
+    raise InputError(
+        f"{path} holds no labels that can be read: a YOLO data.yaml, COCO JSON, Pascal VOC XML, "
+        "or EndoVis cases with left_frames and ground_truth"
+    )
+
+
+def read_all(frames: Sequence[LabelledFrame]) -> Iterator[tuple[LabelledFrame, Pixels, list[Tool]]]:
+    """Each frame with its image and tools, in order. At the end, every fault is raised at once."""
+
+    def attempt(frame: LabelledFrame) -> tuple[Pixels, list[Tool]] | str:
+        try:
+            return frame.read()
+        except (InputError, OSError) as error:
+            return str(error)
+
+    faults: list[str] = []
+    with ThreadPoolExecutor(min(READ_AHEAD, len(os.sched_getaffinity(0)))) as threads:
+        for start in range(0, len(frames), READ_AHEAD):
+            chunk = frames[start : start + READ_AHEAD]
+            for frame, result in zip(chunk, threads.map(attempt, chunk), strict=True):
+                if isinstance(result, str):
+                    faults += result.splitlines()
+                elif not faults:
+                    yield frame, *result
+    if faults := list(dict.fromkeys(faults)):
+        raise InputError("\n".join([f"the data has {len(faults)} fault(s):", *faults]))

@@ -1,72 +1,82 @@
-"""A training picture with the pixels of each of its tools."""
+"""A training picture with its tools."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from repfpn_detector.arrays import Floats, Indices, Pixels
+from repfpn_detector.arrays import Floats, Pixels
+from repfpn_detector.errors import InputError
 from repfpn_detector.inference.content_area import find_content_area
 from repfpn_detector.inference.letterbox import Letterbox, resample
-from repfpn_detector.media.endovis import LabelledFrame
+from repfpn_detector.labels import Tool
 from repfpn_detector.simulation import Scene
 
 SMALLEST_TOOL = 0.0004
 """The share of the picture below which what is left of a tool is no longer a target."""
+MOST_TOOLS = 250
 
 
 @dataclass(frozen=True)
 class Sample:
     image: Pixels
     """(H, W, 3) BGR."""
-    instances: Pixels
-    """(H, W): 0 on the background, k + 1 on tool k."""
+    labels: Pixels
+    """(H, W, 2): k + 1 on tool k, and the `Part` there. Both are 0 where there is no mask."""
     class_ids: tuple[int, ...]
+    boxes: Floats | None = None
+    """(tools, 4) xyxy, for a picture that is labelled with boxes instead of masks."""
 
     @classmethod
-    def of_frame(cls, frame: LabelledFrame, size: tuple[int, int]) -> Sample:
+    def empty(cls, image: Pixels) -> Sample:
+        return cls(image, np.zeros((*image.shape[:2], 2), np.uint8), ())
+
+    @classmethod
+    def of_labels(cls, image: Pixels, tools: list[Tool], size: tuple[int, int]) -> Sample:
         """The picture as `Detector` crops and shrinks it for an input of this size."""
-        image, tools = frame.read()
+        if len(tools) > MOST_TOOLS:
+            raise InputError(f"a frame has {len(tools)} tools; the limit is {MOST_TOOLS}")
         letterbox = Letterbox.fit(find_content_area(image), size)
         area, fitted = letterbox.source, (letterbox.target.width, letterbox.target.height)
-        instances = np.zeros(image.shape[:2], np.uint8)
+        sample = cls.empty(resample(area.crop(image), fitted))
+        sample = replace(sample, class_ids=tuple(tool.class_id for tool in tools))
         for number, tool in enumerate(tools, 1):
-            instances[tool.mask > 0] = number
-        return cls(
-            resample(area.crop(image), fitted),
-            cv2.resize(area.crop(instances), fitted, interpolation=cv2.INTER_NEAREST_EXACT),
-            tuple(tool.class_id for tool in tools),
-        )
+            if tool.parts is None:
+                corners = np.array([t.box for t in tools]).reshape(-1, 2) - area[:2]
+                corners = (corners * fitted / (area.width, area.height)).clip(0, fitted)
+                return replace(sample, boxes=corners.astype(np.float32).reshape(-1, 4))
+            parts = cv2.resize(area.crop(tool.parts), fitted, interpolation=cv2.INTER_NEAREST_EXACT)
+            on_tool = parts > 0
+            sample.labels[..., 0][on_tool], sample.labels[..., 1][on_tool] = number, parts[on_tool]
+        return sample
 
     @classmethod
     def of_scene(cls, scene: Scene, seconds: float) -> Sample:
         view = scene.render(seconds)
         numbers = np.zeros(256, np.uint8)
         numbers[[tool.identity for tool in view.tools]] = range(1, len(view.tools) + 1)
-        return cls(view.image, numbers[view.instances], tuple(t.class_id for t in view.tools))
+        labels = np.dstack([numbers[view.instances], view.parts])
+        return cls(view.image, labels, tuple(tool.class_id for tool in view.tools))
 
     @property
     def size(self) -> tuple[int, int]:
         return self.image.shape[1], self.image.shape[0]
 
-    def mask(self, tool: int) -> Pixels:
-        return (self.instances == tool + 1).view(np.uint8)
-
-    def targets(self) -> tuple[Floats, Indices]:
-        """(tools, 4) xyxy boxes, measured on the masks as they are now, and their classes."""
-        boxes, class_ids = [], []
-        for tool, class_id in enumerate(self.class_ids):
-            mask = self.mask(tool)
-            if cv2.countNonZero(mask) >= SMALLEST_TOOL * mask.size:
-                x, y, width, height = cv2.boundingRect(mask)
-                boxes.append((x, y, x + width, y + height))
-                class_ids.append(class_id)
-        return np.array(boxes, np.float32).reshape(-1, 4), np.array(class_ids, np.int64)
-
-    def class_map(self) -> Pixels:
-        """(H, W): 0 on the background, class + 1 on a tool."""
-        return np.array([0, *(class_id + 1 for class_id in self.class_ids)], np.uint8)[
-            self.instances
+    def tools(self) -> list[Tool]:
+        """Those with enough left in view; their boxes are measured on the masks as they are now."""
+        least = SMALLEST_TOOL * self.size[0] * self.size[1]
+        if self.boxes is not None:
+            return [
+                Tool(class_id, (x1, y1, x2, y2))
+                for class_id, (x1, y1, x2, y2) in zip(self.class_ids, self.boxes, strict=True)
+                if (x2 - x1) * (y2 - y1) >= least
+            ]
+        instances, parts = cv2.split(self.labels)
+        masks = (parts * (instances == number + 1) for number in range(len(self.class_ids)))
+        return [
+            Tool.of_mask(class_id, mask)
+            for class_id, mask in zip(self.class_ids, masks, strict=True)
+            if cv2.countNonZero(mask) >= least
         ]

@@ -20,7 +20,7 @@ from repfpn_detector.scoring import FAINTEST_SCORE, score
 from repfpn_detector.simulation import Scene
 from repfpn_training.checkpoint import Checkpoint
 from repfpn_training.data.dataset import Dataset
-from repfpn_training.evaluation import predict
+from repfpn_training.evaluation.outcomes import predict
 from repfpn_training.export.graph import export_graph
 from repfpn_training.export.jetson_rules import violations
 from repfpn_training.export.quantisation import quantise
@@ -42,6 +42,8 @@ def export_bundle(
 ) -> Manifest:
     """Write the FP16 graph and, if `precision` is int8, that one too; or nothing at all."""
     header, network = checkpoint.header, checkpoint.network()
+    if dataset.classes != header.classes:
+        raise RepFPNError(f"{dataset.root} has other classes than {', '.join(header.classes)}")
     with new_folder(out) as folder:
         validation = dataset.frames("val")
         models = {"fp16": export_graph(network, torch.float16)}
@@ -76,6 +78,7 @@ def export_bundle(
             expected = probe.record(detector.backend, bundle.decode_probe(jpeg))
             graphs[name] = Graph(sha256=digest(data), probe=expected)
 
+        anchors = network.head.buffers(recurse=False)
         manifest = Manifest(
             format_version=bundle.FORMAT_VERSION,
             name=out.resolve().name,
@@ -83,6 +86,7 @@ def export_bundle(
             input_size=network.input_size,
             confidence=choose_confidence(predictions),
             overlap=DEFAULT_OVERLAP,
+            tips=network.tips,
             licence=licence,
             provenance={
                 "dataset": Path(header.dataset).name,
@@ -90,7 +94,9 @@ def export_bundle(
                 "epochs": header.progress.epoch,
                 "steps": header.progress.step,
                 "config": header.config.model_dump(mode="json"),
-                "anchors": network.head.anchors.flatten().tolist(),
+                "left_out": header.left_out,
+                "started_from": header.started_from,
+                "anchors": [a for buffer in anchors for a in buffer.flatten().tolist()],
                 "validation": measured,
             },
             probe_sha256=digest(jpeg),

@@ -44,7 +44,9 @@ def equalise(model: onnx.ModelProto, images: Sequence[Pixels]) -> onnx.ModelProt
     for name, (writer, *readers) in chains.items():
         share = np.maximum(peaks[name] / peaks[name].max(), FAINTEST_CHANNEL)
         multiply(writer.input[1], 1 / share[:, None, None, None])
-        multiply(writer.input[2], 1 / share)
+        for bias in writer.input[2:]:
+            multiply(bias, 1 / share)
         for reader in readers:
-            multiply(reader.input[1], share[:, None, None])
+            depthwise = constants[reader.input[1]].dims[1] == 1
+            multiply(reader.input[1], share.reshape(-1, *[1] * (3 if depthwise else 2)))
     return result

@@ -9,8 +9,9 @@ from typing import Any
 import onnx
 import onnxscript.optimizer
 import torch
+from torch import nn
 
-from repfpn_detector.inference.backends.protocol import BOXES, INPUT, SCORES
+from repfpn_detector.inference.backends.protocol import INPUT
 from repfpn_training.model.network import Network
 
 OPSET = 18
@@ -23,17 +24,19 @@ def export_graph(network: Network, dtype: torch.dtype) -> onnx.ModelProto:
     Box decoding stays in float32, since float16 has steps of half a pixel above 512.
     """
     fused = network.fused().cpu()
-    for part in (fused.backbone, fused.neck, fused.head.levels):
-        part.to(dtype)
-    width, height = network.input_size
+    image = torch.zeros((1, *network.input_size[::-1], 3), dtype=torch.uint8)
+    names = list(fused(image))
+    for layer in fused.modules():
+        if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):
+            layer.to(dtype)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)
         program = torch.onnx.export(
             fused,
-            (torch.zeros((1, height, width, 3), dtype=torch.uint8),),
+            (image,),
             input_names=[INPUT],
-            output_names=[BOXES, SCORES],
+            output_names=names,
             opset_version=OPSET,
             optimize=False,
             verbose=False,

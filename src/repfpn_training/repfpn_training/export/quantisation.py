@@ -18,19 +18,19 @@ from repfpn_detector.arrays import Floats, Pixels
 from repfpn_training.export.calibration import calibrate
 from repfpn_training.export.equalisation import equalise
 from repfpn_training.export.rounding import is_peaked, patch_moments, round_compensated
+from repfpn_training.model.network import OUTPUT_LAYERS
 
 OUTPUT_CHANNEL_AXIS = {"Conv": 0, "ConvTranspose": 1}
-MOVERS = ("Concat", "MaxPool")
+MOVERS = ("Concat", "MaxPool", "Resize")
 """These only move values, so they run in INT8 if their inputs and output share a scale."""
 WEIGHT_LEVELS = 63
 """Seven bits. A processor without VNNI sums pairs of products in 16 bits, which eight overflow."""
 ZERO = "zero"
-UNQUANTISED = "head."
-"""The head costs little, and rounding there would go straight into the boxes."""
 
 
 def _is_quantised(node: onnx.NodeProto) -> bool:
-    return node.op_type in OUTPUT_CHANNEL_AXIS and not node.input[1].startswith(UNQUANTISED)
+    """The output layers cost little, and rounding there would go straight into the boxes."""
+    return node.op_type in OUTPUT_CHANNEL_AXIS and not node.input[1].startswith(OUTPUT_LAYERS)
 
 
 def scale_groups(graph: onnx.GraphProto) -> list[list[str]]:
@@ -40,7 +40,8 @@ def scale_groups(graph: onnx.GraphProto) -> list[list[str]]:
         if _is_quantised(node):
             groups.setdefault(node.input[0], {node.input[0]})
         elif node.op_type in MOVERS and node.output[0] in groups:
-            joined = set().union(*(groups.get(n, {n}) for n in (*node.input, node.output[0])))
+            moved = node.input if node.op_type == "Concat" else node.input[:1]
+            joined = set().union(*(groups.get(n, {n}) for n in (*moved, node.output[0])))
             groups.update(dict.fromkeys(joined, joined))
     return sorted(map(sorted, {frozenset(group) for group in groups.values()}))
 
@@ -67,7 +68,8 @@ def quantise(model: onnx.ModelProto, images: Sequence[Pixels]) -> onnx.ModelProt
     for original in model.graph.node:
         node = onnx.NodeProto()
         node.CopyFrom(original)
-        if _is_quantised(node) or node.op_type in MOVERS:
+        # A residual sum that read the float tensor would make its writer produce both forms.
+        if _is_quantised(node) or node.op_type in (*MOVERS, "Add"):
             node.input[:] = [f"{name}.dq" if name in scale_of else name for name in node.input]
         if _is_quantised(node):
             name, axis = node.input[1], OUTPUT_CHANNEL_AXIS[node.op_type]

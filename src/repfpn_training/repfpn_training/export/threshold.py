@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from repfpn_detector import Detections
-from repfpn_detector.inference.suppression import overlaps
+from repfpn_detector.scoring import match
 
 CHOICES = np.arange(10, 61, 5) / 100
 TOLERANCE = 0.01
@@ -18,16 +18,9 @@ def choose_confidence(frames: Sequence[tuple[Detections, Detections]]) -> float:
 
     The lowest, because scores are lower on a new procedure than on validation frames.
     """
-    scores, hits = [], []
-    for truth, found in frames:
-        free = np.ones(len(truth), bool)
-        for value, ious in zip(found.scores, overlaps(found.boxes, truth.boxes), strict=True):
-            hit = (ious * free).max(initial=0) >= 0.5
-            if hit:
-                free[(ious * free).argmax()] = False
-            scores.append(value)
-            hits.append(hit)
-    kept = np.array(scores) >= CHOICES[:, None]
+    scores = np.concatenate([found.scores for _, found in frames])
+    hits = np.concatenate([match(truth, found) >= 0 for truth, found in frames])
+    kept = scores >= CHOICES[:, None]
     tools = sum(len(truth) for truth, _ in frames)
-    f1 = 2 * (kept & np.array(hits, bool)).sum(1) / np.maximum(kept.sum(1) + tools, 1)
+    f1 = 2 * (kept & hits).sum(1) / np.maximum(kept.sum(1) + tools, 1)
     return float(CHOICES[f1 >= f1.max() - TOLERANCE][0])

@@ -11,9 +11,9 @@ from repfpn_training.model.convolution import CBS
 class DDS(nn.Module):
     """Double downsampling: half the channels by pooling, half by a strided convolution."""
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int, outputs: int | None = None) -> None:
         super().__init__()
-        half = channels // 2
+        half = (outputs or channels) // 2
         self.pooled = nn.Sequential(nn.MaxPool2d(2), CBS(channels, half))
         self.strided = nn.Sequential(CBS(channels, half), CBS(half, half, 3, 2))
 
@@ -43,6 +43,7 @@ class Backbone(nn.Module):
 
     def __init__(self, unit: int) -> None:
         super().__init__()
+        self.widths = 16 * unit, 32 * unit, 32 * unit
         self.stem = nn.Sequential(
             CBS(3, unit, 3),
             CBS(unit, 2 * unit, 3, 2),
@@ -55,7 +56,7 @@ class Backbone(nn.Module):
         self.stage5 = nn.Sequential(DDS(32 * unit), ELANB(32 * unit, 8 * unit, 32 * unit))
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """C3, C4 and C5: strides 8, 16 and 32, with 16, 32 and 32 units of channels."""
+        """C3, C4 and C5: strides 8, 16 and 32, with `widths` channels."""
         c3 = self.stage3(self.stage2(self.stem(image)))
         c4 = self.stage4(c3)
         return c3, c4, self.stage5(c4)

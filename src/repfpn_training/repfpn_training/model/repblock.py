@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
@@ -12,8 +14,11 @@ from repfpn_training.model.convolution import ConvNorm
 class RepVGGBlock(nn.Module):
     """Trains as 3x3, 1x1 and identity branches; runs as the one 3x3 that equals their sum."""
 
-    def __init__(self, inputs: int, outputs: int) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, activation: Callable[[Tensor], Tensor] = torch.relu_
+    ) -> None:
         super().__init__()
+        self.activation = activation
         self.dense = ConvNorm(inputs, outputs, 3)
         self.pointwise: ConvNorm | None = ConvNorm(inputs, outputs, 1)
         self.identity = nn.BatchNorm2d(outputs) if inputs == outputs else None
@@ -23,7 +28,7 @@ class RepVGGBlock(nn.Module):
         for branch in (self.pointwise, self.identity):
             if branch is not None:
                 total = total + branch(x)
-        return total.relu_()
+        return self.activation(total)
 
     @torch.no_grad()
     def fuse(self) -> None:
@@ -46,6 +51,41 @@ class RepVGGBlock(nn.Module):
         self.pointwise = self.identity = None
 
 
-class RepBlock(nn.Sequential):
+class QARepVGGBlock(nn.Module):
+    """RepVGG with one batch norm after the sum (Chu et al., arXiv 2212.01593).
+
+    A norm on every branch gives the fused kernel and its output outliers, which INT8 cannot hold.
+    """
+
     def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__(*(RepVGGBlock(width, outputs) for width in (inputs, *[outputs] * 3)))
+        super().__init__()
+        self.dense = ConvNorm(inputs, outputs, 3)
+        self.pointwise: nn.Conv2d | None = nn.Conv2d(inputs, outputs, 1, bias=False)
+        self.norm: nn.Module = nn.BatchNorm2d(outputs)
+        self.identity = inputs == outputs
+
+    def forward(self, x: Tensor) -> Tensor:
+        total: Tensor = self.dense(x)
+        if self.pointwise is not None:
+            total = total + self.pointwise(x)
+            total = self.norm(total + x if self.identity else total)
+        return total.relu_()
+
+    @torch.no_grad()
+    def fuse(self) -> None:
+        if self.pointwise is None:
+            return
+        self.dense.fuse()
+        centre = self.dense.conv.weight[:, :, 1, 1]
+        centre += self.pointwise.weight[:, :, 0, 0]
+        if self.identity:
+            centre.diagonal().add_(1)
+        self.dense.norm, self.norm, self.pointwise = self.norm, nn.Identity(), None
+        self.dense.fuse()
+
+
+class RepBlock(nn.Sequential):
+    def __init__(
+        self, inputs: int, outputs: int, depth: int = 4, block: type[nn.Module] = RepVGGBlock
+    ) -> None:
+        super().__init__(*(block(width, outputs) for width in (inputs, *[outputs] * (depth - 1))))

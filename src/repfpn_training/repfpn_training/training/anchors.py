@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from repfpn_detector.arrays import Floats
-from repfpn_training.model.head import ANCHORS_PER_LEVEL, STRIDES
+from repfpn_training.model.anchor_head import ANCHORS_PER_LEVEL, STRIDES
 
 
 def fit_anchors(boxes: Floats) -> Floats:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy, one_hot
 
-from repfpn_training.model.head import Candidates
+from repfpn_training.model.anchor_head import Candidates
 from repfpn_training.training.box_losses import iou
 
 SHAPE_RATIO = 4.0

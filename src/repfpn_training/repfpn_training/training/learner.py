@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Mapping
+from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from repfpn_detector.errors import RepFPNError
 from repfpn_training.checkpoint import AVERAGE
 from repfpn_training.config import Config
-from repfpn_training.data.batches import Batch
-from repfpn_training.model.network import Network
+from repfpn_training.data.targets import Batch
+from repfpn_training.model.mobilenet import MobileNet
+from repfpn_training.model.network import OUTPUT_LAYERS, Network
+from repfpn_training.team import Team
 from repfpn_training.training.muon import Muon
 from repfpn_training.training.objective import Objective
 
@@ -22,31 +26,50 @@ FINAL_RATE = 0.01
 
 
 class Learner:
-    def __init__(
-        self, network: Network, config: Config, class_count: int, device: torch.device
-    ) -> None:
+    def __init__(self, network: Network, config: Config, class_count: int, team: Team) -> None:
         self.schedule = schedule = config.schedule
-        self.device = device
+        self.device = device = team.device
         self.objective = Objective(network, config.loss, class_count)
         self.objective.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.average = copy.deepcopy(network).eval().requires_grad_(False)
         self.precision = _precision(schedule.precision, device)
         self._scaler = torch.amp.GradScaler(device.type, enabled=self.precision == torch.float16)
 
-        inner = [*network.backbone.parameters(), *network.neck.parameters()]
-        kernels = [parameter for parameter in inner if parameter.ndim == 4]
-        others = [p for p in self.objective.parameters() if not any(p is k for k in kernels)]
+        pretrained = isinstance(network.backbone, MobileNet) and config.network.pretrained
+        if isinstance(network.backbone, MobileNet) and pretrained:
+            for layer in network.backbone.early_layers():
+                layer.requires_grad_(False)
+        self._shared: nn.Module = self.objective
+        if team.size > 1:
+            self._shared = DistributedDataParallel(self.objective)
+
+        def groups(kernels: bool) -> list[dict[str, Any]]:
+            """The parameters of one kind: the backbone's, then the rest."""
+            chosen = [
+                (name.startswith("network.backbone."), parameter)
+                for name, parameter in self.objective.named_parameters()
+                if parameter.requires_grad and _is_hidden_kernel(name, parameter) == kernels
+            ]
+            share = schedule.pretrained_rate if pretrained else 1.0
+            return [
+                {"params": [p for early, p in chosen if early], "share": share},
+                {"params": [p for early, p in chosen if not early], "share": 1.0},
+            ]
+
+        rate = schedule.learning_rate
         kernel_optimizer = Muon if schedule.optimizer == "muon" else torch.optim.AdamW
         self._optimizers = [
-            kernel_optimizer(kernels, schedule.learning_rate, weight_decay=schedule.weight_decay),
-            torch.optim.AdamW(others, schedule.learning_rate, (0.9, 0.99), weight_decay=0.0),
+            kernel_optimizer(groups(kernels=True), rate, weight_decay=schedule.weight_decay),
+            torch.optim.AdamW(
+                groups(kernels=False), rate, (0.9, 0.99), weight_decay=0.0, fused=True
+            ),
         ]
 
     def step(self, batch: Batch, number: int, progress: float) -> dict[str, float]:
         """Learn from one batch, when this share of the run has passed; gives the loss's terms."""
         mixed = self.precision != torch.float32
         with torch.autocast(self.device.type, self.precision if mixed else None, enabled=mixed):
-            terms: dict[str, Tensor] = self.objective(batch)
+            terms: dict[str, Tensor] = self._shared(batch.to(self.device))
         loss = torch.stack(list(terms.values())).sum()
         if not loss.isfinite():
             raise RepFPNError(
@@ -60,7 +83,8 @@ class Learner:
         rising = (progress + 1e-4) / (self.schedule.warm_up + 1e-4)
         rate = self.schedule.learning_rate * min(rising, max(1 - progress, FINAL_RATE))
         for optimizer in self._optimizers:
-            optimizer.param_groups[0]["lr"] = rate
+            for group in optimizer.param_groups:
+                group["lr"] = rate * group["share"]
             # An overflow in one optimiser's gradients reaches the other's through the clipping.
             if norm.isfinite():
                 self._scaler.step(optimizer)
@@ -93,7 +117,7 @@ class Learner:
         self.average.load_state_dict(groups[AVERAGE])
         self.objective.load_state_dict(groups["objective"])
         for number, optimizer in enumerate(self._optimizers):
-            parameters = optimizer.param_groups[0]["params"]
+            parameters = [p for group in optimizer.param_groups for p in group["params"]]
             state: dict[int, dict[str, Tensor]] = {}
             for key, tensor in groups.get(f"optimizer{number}", {}).items():
                 index, name = key.split(".")
@@ -101,6 +125,12 @@ class Learner:
                 laid_out = torch.empty_like(like).copy_(tensor) if tensor.ndim == 4 else tensor
                 state.setdefault(int(index), {})[name] = laid_out
             optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+
+
+def _is_hidden_kernel(name: str, parameter: Tensor) -> bool:
+    """Whether it mixes channels inside the network: neither depthwise nor an output layer."""
+    output = name.removeprefix("network.").startswith((*OUTPUT_LAYERS, "class_maps."))
+    return parameter.ndim == 4 and parameter.shape[1] > 1 and not output
 
 
 def _precision(name: str, device: torch.device) -> torch.dtype:

@@ -5,10 +5,9 @@ PyTorch's own Muon takes no convolution kernels and iterates in bfloat16, which 
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 import torch
 from torch import Tensor
+from torch.optim.optimizer import ParamsT
 
 QUINTIC = (3.4445, -4.775, 2.0315)
 """Five rounds of this odd polynomial take singular values from about 0.003 to about 1."""
@@ -40,7 +39,7 @@ def orthogonalise(matrix: Tensor) -> Tensor:
 
 class Muon(torch.optim.Optimizer):
     def __init__(
-        self, kernels: Iterable[Tensor], lr: float, weight_decay: float, momentum: float = 0.9
+        self, kernels: ParamsT, lr: float, weight_decay: float, momentum: float = 0.9
     ) -> None:
         super().__init__(kernels, {"lr": lr, "weight_decay": weight_decay, "momentum": momentum})
 

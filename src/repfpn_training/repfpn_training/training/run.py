@@ -2,28 +2,40 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import time
 from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from rich import progress as bars
+from torch.utils.data import DataLoader
+from torch.utils.tensorboard import SummaryWriter
 
 from repfpn_detector import Detector
 from repfpn_detector.errors import InputError
+from repfpn_detector.media.endovis import CLASSES
 from repfpn_detector.scoring import FAINTEST_SCORE, Precision, score
 from repfpn_training.checkpoint import AVERAGE, Checkpoint, Header, Progress
 from repfpn_training.config import Config
-from repfpn_training.data.batches import Batch, Batches
-from repfpn_training.data.dataset import Dataset
-from repfpn_training.data.sample import Sample
-from repfpn_training.evaluation import predict
+from repfpn_training.data.batches import Batches
+from repfpn_training.data.dataset import Dataset, read_all
+from repfpn_training.data.store import Store
+from repfpn_training.data.targets import Batch
+from repfpn_training.evaluation.outcomes import predict
+from repfpn_training.model.anchor_head import AnchorHead
+from repfpn_training.model.mobilenet import MobileNet
 from repfpn_training.model.network import Network
+from repfpn_training.team import Team
 from repfpn_training.torch_backend import TorchBackend
 from repfpn_training.training.anchors import fit_anchors
 from repfpn_training.training.learner import Learner
+from repfpn_training.training.starting import StartingModel
 
 LAST = "last.safetensors"
 BEST = "best.safetensors"
@@ -31,58 +43,90 @@ HISTORY = "history.jsonl"
 
 STAGE_VALIDATION_INTERVAL = 8
 """Epochs between validations while the images are still smaller than the network's input."""
+ALONE = Team()
 
 
 class Run:
-    def __init__(self, dataset: Dataset, config: Config, folder: Path) -> None:
-        self.folder = folder
-        self.config = config
-        self.validation = dataset.frames("val")
-        frames = dataset.frames("train")
+    def __init__(
+        self,
+        dataset: Dataset,
+        config: Config,
+        folder: Path,
+        start: StartingModel | Checkpoint | None = None,
+        team: Team = ALONE,
+    ) -> None:
+        """`start` is a model to fine-tune, or this run's own last checkpoint."""
+        self.folder, self.config, self.team = folder, config, team
+        self.validation, frames = dataset.frames("val"), dataset.frames("train")
+        if min(config.schedule.batch_size, len(frames)) < 2 * team.size:
+            raise InputError(
+                "each process needs two frames a batch: add frames, or raise batch_size"
+            )
+        everything = [*frames, *self.validation]
+        reading = iter(
+            bars.track(
+                read_all(everything),
+                "Reading",
+                len(everything),
+                transient=True,
+                disable=not team.leads,
+            )
+        )
+        store = Store(config.network.input_size, len(dataset.classes))
+        store.fill(itertools.islice(reading, len(frames)))
+        for split, tools in ("train", store.boxes), ("val", sum(len(t) for *_, t in reading)):
+            if not tools:
+                raise InputError(f"the split {split} of {dataset.root} has no labelled tool")
         self.header = Header(
             config=config,
             classes=dataset.classes,
             dataset=str(dataset.root.resolve()),
+            left_out=dataset.left_out,
             training_images=len(frames),
+            tips=store.has_tips,
             progress=Progress(),
         )
-        size = config.network.input_size
-        samples = [Sample.of_frame(f, size) for f in bars.track(frames, "Reading", transient=True)]
-        boxes = np.concatenate([sample.targets()[0] for sample in samples])
-        if not len(boxes):
-            raise InputError(f"the training frames of {dataset.root} have no labelled tool")
-        self.batches = Batches(samples, config)
+        self.batches = Batches(store, config, simulate=dataset.classes == CLASSES)
 
         torch.manual_seed(config.schedule.seed)
-        network = Network(config.network, len(dataset.classes))
-        network.head.anchors.copy_(torch.from_numpy(fit_anchors(boxes)))
-        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self.learner = Learner(network, config, len(dataset.classes), device)
+        network = Network(config.network, len(dataset.classes), tips=store.has_tips)
+        if isinstance(network.head, AnchorHead):
+            network.head.anchors.copy_(torch.from_numpy(fit_anchors(np.array(store.boxes))))
+        if isinstance(start, StartingModel):
+            start.initialise(network, dataset.classes, self.batches[0, 1.0, ALONE].images)
+            self.header.started_from, self.header.licence = start.name, start.licence
+        elif not start and isinstance(network.backbone, MobileNet) and config.network.pretrained:
+            network.backbone.load_pretrained(config.network.pretrained)
+        self.learner = Learner(network, config, len(dataset.classes), team)
+        if isinstance(start, Checkpoint):
+            self.header = start.header.model_copy(update={"dataset": self.header.dataset})
+            self.learner.restore(start.groups)
 
     @classmethod
-    def resume(cls, dataset: Dataset, folder: Path) -> Run:
+    def resume(cls, dataset: Dataset, folder: Path, team: Team = ALONE) -> Run:
         """Go on from the last finished epoch, with the run's own config."""
-        last = Checkpoint.load(folder / LAST)
-        if len(dataset.frames("train")) != last.header.training_images:
-            raise InputError(f"{folder} was trained on other data, from {last.header.dataset}")
-        run = cls(dataset, last.header.config, folder)
-        run.header.progress = last.header.progress
-        run.learner.restore(last.groups)
-        return run
+        last = team.agree(Checkpoint.load(folder / LAST) if team.leads else None)
+        assert last
+        header = last.header
+        if (len(dataset.frames("train")), dataset.classes) != (
+            header.training_images,
+            header.classes,
+        ):
+            raise InputError(f"{folder} was trained on other data, from {header.dataset}")
+        return cls(dataset, header.config, folder, last, team)
 
     @property
     def done(self) -> float:
         """The share of the run that has passed."""
-        schedule, progress = self.config.schedule, self.header.progress
-        if schedule.minutes:
-            return progress.seconds / (60 * schedule.minutes)
-        return progress.step / (schedule.epochs * self.batches.per_epoch)
+        return self._share(self.header.progress.step)
 
     def fit(self) -> None:
         columns = (*bars.Progress.get_default_columns(), bars.TimeElapsedColumn())
-        with bars.Progress(*columns, speed_estimate_period=300) as bar:
+        with bars.Progress(*columns, speed_estimate_period=300, disable=not self.team.leads) as bar:
             bar.update(bar.add_task("Training", total=1), completed=self.done)
-            bar.print(f"Training on {self.learner.device} in {self.learner.precision}")
+            bar.console.quiet = not self.team.leads
+            where = f"{self.team.size} x {self.team.device.type}"
+            bar.print(f"Training on {where} in {self.learner.precision}")
             while self.done < 1:
                 record = self.epoch(bar)
                 line = "  ".join(f"{name} {value:.4g}" for name, value in record.items())
@@ -93,11 +137,10 @@ class Run:
         progress = self.header.progress
         origin = time.monotonic() - progress.seconds
         first_step, losses = progress.step, Counter[str]()
-        for _ in range(self.batches.per_epoch):
-            batch = Batch.of(self.batches.draw(progress.step, self.done), self.learner.device)
+        for batch in itertools.islice(self._loader, self.batches.per_epoch):
             losses.update(self.learner.step(batch, progress.step, self.done))
             progress.step += 1
-            progress.seconds = time.monotonic() - origin
+            progress.seconds = self.team.agree(time.monotonic() - origin)
             if bar:
                 bar.update(bar.task_ids[0], completed=self.done)
             if self.done >= 1:
@@ -105,17 +148,53 @@ class Run:
         progress.epoch += 1
         record = {"epoch": progress.epoch, "minutes": progress.seconds / 60}
         record |= {name: total / (progress.step - first_step) for name, total in losses.items()}
+        if self.team.leads:
+            self._record(record)
+        if self.done < 1:  # Validation's time must not end a run whose last epoch is then unscored.
+            progress.seconds = self.team.agree(time.monotonic() - origin)
+            if minutes := self.config.schedule.minutes:
+                progress.seconds = min(progress.seconds, 60 * minutes - 1e-3)
+        return record
 
+    def _share(self, step: int) -> float:
+        schedule = self.config.schedule
+        if schedule.minutes:
+            return self.header.progress.seconds / (60 * schedule.minutes)
+        return step / (schedule.epochs * self.batches.per_epoch)
+
+    @cached_property
+    def _loader(self) -> Iterator[Batch]:
+        workers = self.config.schedule.workers
+        steps = itertools.count(self.header.progress.step)
+        loader: DataLoader[Batch] = DataLoader(
+            self.batches,
+            batch_size=None,
+            sampler=((step, self._share(step), self.team) for step in steps),
+            num_workers=self.team.loaders if workers is None else workers,
+            pin_memory=self.team.device.type == "cuda",
+            worker_init_fn=_one_thread,
+        )
+        return iter(loader)
+
+    def _record(self, record: dict[str, float]) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
+        progress = self.header.progress
         full_size = self.batches.size_at(self.done) == self.config.network.input_size
-        if full_size or self.done >= 1 or progress.epoch % STAGE_VALIDATION_INTERVAL == 0:
+        interval = self.config.schedule.validate_every if full_size else STAGE_VALIDATION_INTERVAL
+        if self.done >= 1 or progress.epoch % interval == 0:
             precision = self._validate()
             record |= {"mAP50": precision.map50, "mAP50:95": precision.map50_95}
-        progress.seconds = time.monotonic() - origin
         Checkpoint(self.header, self.learner.state()).save(self.folder / LAST)
         with (self.folder / HISTORY).open("a") as history:
             print(json.dumps(record), file=history)
-        return record
+        for name in record.keys() - {"epoch", "minutes"}:
+            group = "validation" if name.startswith("mAP") else "loss"
+            self._curves.add_scalar(f"{group}/{name}", record[name], progress.epoch)
+        self._curves.flush()
+
+    @cached_property
+    def _curves(self) -> SummaryWriter:
+        return SummaryWriter(self.folder)
 
     def _validate(self) -> Precision:
         """Score the averaged weights, and keep them if they are the best so far."""
@@ -126,3 +205,7 @@ class Run:
             progress.best_epoch, progress.best_map50_95 = progress.epoch, precision.map50_95
             Checkpoint(self.header, {AVERAGE: average.state_dict()}).save(self.folder / BEST)
         return precision
+
+
+def _one_thread(_: int) -> None:
+    cv2.setNumThreads(0)

@@ -9,7 +9,7 @@ from repfpn_detector.inference.bundle import Bundle, shipped_names
 from repfpn_detector.scoring import score
 from repfpn_training.config import NetworkConfig
 from repfpn_training.data.dataset import open_dataset
-from repfpn_training.evaluation import predict
+from repfpn_training.evaluation.outcomes import predict
 from repfpn_training.export.jetson_rules import violations
 from repfpn_training.model.network import Network
 from repfpn_training.torch_backend import TorchBackend
@@ -29,10 +29,12 @@ def test_a_shipped_graph_agrees_with_the_float32_network_of_its_weights(name, pr
     """The weights keep their layers' names, so PyTorch can run them."""
     bundle = Bundle.open(name)
     provenance = bundle.manifest.provenance
-    network = Network(NetworkConfig(**provenance["config"]["network"]), 7).fused()
+    network = Network(NetworkConfig(**provenance["config"]["network"]), 7, tips=True).fused()
     stored = onnx.load_from_string(bundle.graph("fp16")).graph.initializer
     weights = {t.name: torch.tensor(onnx.numpy_helper.to_array(t)) for t in stored}
-    weights["head.anchors"] = torch.tensor(provenance["anchors"]).view(3, 3, 2)
+    weights["head.anchors"] = torch.tensor(provenance["anchors"]).view(
+        len(provenance["anchors"]) // 6, 3, 2
+    )
     network.load_state_dict({key: weights[key] for key in network.state_dict()})
     exact = probe.record(TorchBackend(network), bundle.probe())
 

@@ -1,13 +1,23 @@
 import pytest
 import torch
 from torch import nn
-from torch.utils.flop_counter import FlopCounterMode
 
-from repfpn_training.config import NetworkConfig, load_config
-from repfpn_training.model.head import AnchorHead
+from repfpn_detector import RepFPNError
+from repfpn_training.config import Config, NetworkConfig, load_config
+from repfpn_training.model.anchor_head import AnchorHead
+from repfpn_training.model.convolution import CBS
+from repfpn_training.model.mobilenet import MobileNet
 from repfpn_training.model.network import Network
-from repfpn_training.model.repblock import RepVGGBlock
+from repfpn_training.model.repblock import QARepVGGBlock, RepVGGBlock
 from repfpn_training.model.sppcsp import SPPCSP
+from repfpn_training.tables import ROWS, size_of
+from repfpn_training.training.starting import StartingModel
+
+VARIANTS = [
+    NetworkConfig(width=0.125),
+    NetworkConfig(width=0.125, neck="pan"),
+    load_config("tip").network.model_copy(update={"depth": 2}),
+]
 
 
 def unsettled(module):
@@ -22,17 +32,22 @@ def unsettled(module):
     return module.double().eval()
 
 
-def test_the_fused_network_has_the_papers_size():
-    network = Network(load_config("paper").network, 7).fused()
-    with FlopCounterMode(display=False) as counter, torch.no_grad():
-        network(torch.zeros(1, 640, 640, 3, dtype=torch.uint8))
-    assert sum(p.numel() for p in network.parameters()) == pytest.approx(10.58e6, rel=0.01)
-    assert counter.get_total_flops() == pytest.approx(30.7e9, rel=0.01)
+@pytest.mark.parametrize("name", ROWS)
+def test_a_fused_network_has_the_size_that_the_paper_gives(name):
+    tolerance = 0.025 if name == "yolov7-medium" else 0.004
+    assert size_of(load_config(name)) == pytest.approx(ROWS[name][:2], rel=tolerance)
 
 
+def test_the_tip_model_is_small_and_has_only_relu():
+    network = Network(load_config("tip").network, 7, tips=True).fused()
+    assert sum(p.numel() for p in network.parameters()) <= 3.5e6
+    assert not any(isinstance(module, CBS | RepVGGBlock) for module in network.modules())
+
+
+@pytest.mark.parametrize("kind", [RepVGGBlock, QARepVGGBlock])
 @pytest.mark.parametrize("inputs", [8, 5])
-def test_a_repvgg_block_fuses_exactly_to_one_convolution(inputs):
-    block, x = unsettled(RepVGGBlock(inputs, 8)), torch.randn(2, inputs, 7, 9).double()
+def test_a_repvgg_block_fuses_exactly_to_one_convolution(kind, inputs):
+    block, x = unsettled(kind(inputs, 8)), torch.randn(2, inputs, 7, 9).double()
     before = block(x)
     block.fuse()
     torch.testing.assert_close(block(x), before, rtol=0, atol=1e-12)
@@ -42,14 +57,44 @@ def test_a_repvgg_block_fuses_exactly_to_one_convolution(inputs):
     ]
 
 
-def test_fusing_changes_no_output_and_leaves_the_original_trainable():
-    network = unsettled(Network(NetworkConfig(width=0.125), 3))
+@pytest.mark.parametrize("config", VARIANTS)
+def test_fusing_changes_no_output_and_leaves_the_original_trainable(config):
+    network = unsettled(Network(config, 3, tips=True))
     images = torch.randint(0, 256, (2, 64, 96, 3), dtype=torch.uint8)
     fused = network.fused()
     torch.testing.assert_close(fused.features(images), network.features(images), rtol=0, atol=1e-9)
     torch.testing.assert_close(fused(images), network(images))
     assert not any(isinstance(module, nn.BatchNorm2d) for module in fused.modules())
     assert any(isinstance(module, nn.BatchNorm2d) for module in network.modules())
+
+
+@pytest.mark.parametrize("config", VARIANTS)
+def test_a_network_started_from_fused_weights_computes_what_they_do(config):
+    images = torch.randint(0, 256, (4, 64, 96, 3), dtype=torch.uint8)
+    trained = unsettled(Network(config, 3)).float().fused()
+    start = StartingModel("old", Config(network=config), ("a", "b", "c"), "", trained.state_dict())
+    network = Network(config, 2)
+    start.initialise(network, ("new", "B"), images)
+    for mode in (network.eval, network.train):
+        for own, wanted in zip(mode().features(images), trained.features(images), strict=True):
+            assert (own - wanted).abs().mean() < 0.05 * wanted.abs().mean()
+    outputs = [dict(n.head.named_parameters()) for n in (network, trained)]
+    name, rows = (
+        ("classes.weight", (1, 1)) if config.head == "decoupled" else ("levels.0.bias", (6, 6))
+    )
+    assert torch.equal(outputs[0][name][rows[0]], outputs[1][name][rows[1]])
+
+
+def test_the_pretrained_backbone_gives_the_features_of_timm():
+    """The figures are those of timm 1.0's own network, for the same ramp in normalised RGB."""
+    backbone = MobileNet()
+    try:
+        backbone.load_pretrained(NetworkConfig().pretrained)
+    except RepFPNError as error:
+        pytest.skip(str(error))
+    ramp = (torch.arange(3 * 256 * 256) % 251 / 250).view(1, 3, 256, 256)
+    middle = backbone.eval()(ramp)[1][0, :4, 10, 10]
+    assert middle.tolist() == pytest.approx([-5.665, 6.253, 7.909, -7.794], abs=0.05)
 
 
 def test_the_pyramid_pools_by_5_9_and_13():

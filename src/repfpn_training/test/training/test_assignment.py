@@ -2,7 +2,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from repfpn_training.model.head import AnchorHead
+from repfpn_training.model.anchor_head import AnchorHead
 from repfpn_training.training.assignment import assign
 from repfpn_training.training.box_losses import iou
 

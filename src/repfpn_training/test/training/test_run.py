@@ -1,10 +1,17 @@
+import hashlib
 import json
+import re
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from repfpn_detector import RepFPNError
+from repfpn_training import tables
 from repfpn_training.checkpoint import AVERAGE, Checkpoint
 from repfpn_training.training.run import BEST, HISTORY, LAST, Run
 
@@ -56,9 +63,76 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_checkpoints(datas
 
 
 @pytest.mark.parametrize(
-    ("metadata", "cause"), [(None, "not a RepFPN"), ({"format_version": "2"}, "newer RepFPN")]
+    ("metadata", "cause"), [(None, "not a RepFPN"), ({"format_version": "3"}, "newer RepFPN")]
 )
 def test_a_foreign_checkpoint_is_refused_with_the_cause(tmp_path, metadata, cause):
     save_file({"weight": torch.zeros(1)}, tmp_path / "other.safetensors", metadata)
     with pytest.raises(RepFPNError, match=cause):
         Checkpoint.load(tmp_path / "other.safetensors")
+
+
+def test_the_tip_model_resumes_exactly_and_loaders_change_nothing(dataset, small_tip, tmp_path):
+    Run(dataset, small_tip, tmp_path / "whole").fit()
+    Run(dataset, changed(small_tip, workers=2), tmp_path / "parts").epoch()
+    Run.resume(dataset, tmp_path / "parts").fit()
+    whole, parts = (Checkpoint.load(tmp_path / name / LAST) for name in ("whole", "parts"))
+    torch.testing.assert_close(parts.groups, whole.groups, rtol=0, atol=0)
+    assert whole.network().tips
+    curves = EventAccumulator(str(tmp_path / "parts")).Reload()
+    assert [event.step for event in curves.Scalars("validation/mAP50")] == [1, 2]
+
+
+def test_a_kill_during_a_save_leaves_the_last_checkpoint(dataset, tiny, tmp_path):
+    Run(dataset, tiny, tmp_path).epoch()
+    killed_while_writing = (
+        "import os, sys; os.fsync = lambda _: os.kill(os.getpid(), 9)\n"
+        "from repfpn_training.cli import main; main()"
+    )
+    command = [sys.executable, "-c", killed_while_writing, "fit", dataset.root, "--resume"]
+    assert subprocess.run([*command, "--out", tmp_path], check=False).returncode == -9
+    assert Checkpoint.load(tmp_path / BEST).header.progress.epoch == 1
+    assert Run.resume(dataset, tmp_path).epoch()["epoch"] == 2
+
+
+def test_a_checkpoint_of_format_1_opens_and_resumes(dataset, tiny, tmp_path):
+    """The digest is of the tensors' names and shapes as release 0.1.0 wrote them."""
+    Run(dataset, tiny, tmp_path).epoch()
+    tensors = load_file(tmp_path / LAST)
+    layout = repr(sorted((name, *tensor.shape) for name, tensor in tensors.items()))
+    assert hashlib.sha256(layout.encode()).hexdigest()[:16] == "27adb44aec05774b"
+    header = {
+        "config": tiny.model_dump(exclude_unset=True),
+        "classes": dataset.classes,
+        "dataset": str(dataset.root),
+        "training_images": 18,
+        "progress": {"step": 3, "epoch": 1, "seconds": 1, "best_epoch": 1, "best_map50_95": 0},
+    }
+    metadata = {"format_version": "1", "header": json.dumps(header)}
+    save_file({name: tensor.clone() for name, tensor in tensors.items()}, tmp_path / LAST, metadata)
+    assert Run.resume(dataset, tmp_path).epoch()["epoch"] == 2
+
+
+def test_two_processes_train_one_model(dataset, small_tip, tmp_path, train):
+    (tmp_path / "small.yaml").write_text(small_tip.model_dump_json())
+    torchrun = "-m torch.distributed.run --standalone --local-addr 127.0.0.1 --nproc-per-node 2"
+    arguments = "fit", dataset.root, "--config", tmp_path / "small.yaml", "--epochs", 6
+    result = train(*arguments, launcher=torchrun.split())
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.count("Training on 2 x") == 1
+    (folder,) = Path("runs").iterdir()
+    history = [json.loads(line) for line in (folder / HISTORY).read_text().splitlines()]
+    assert [record["epoch"] for record in history] == [1, 2, 3, 4, 5, 6]
+    assert history[-1]["mask"] < history[0]["mask"]
+
+
+def test_the_tables_resume_and_keep_to_one_schedule(dataset, tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "load_config", lambda _: tiny)
+    rows = ["paper", "yolov7"]
+    Run(dataset, tiny.lasting(2, None), tmp_path / "paper").epoch()
+    tables.complete(tmp_path, dataset, rows[:1], "short", 2)
+    assert len((tmp_path / "paper" / HISTORY).read_text().splitlines()) == 2
+    trained, untrained = tables.table(tmp_path, rows).splitlines()[2:]
+    assert re.search(r"\| 0\.\d{3} \(0\.882\)", trained)
+    assert "not trained (0.893)" in untrained
+    with pytest.raises(RepFPNError, match="another schedule"):
+        tables.complete(tmp_path, dataset, rows, "paper", 2)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+import numpy as np
+
 from repfpn_detector.arrays import Floats, Pixels
 from repfpn_detector.errors import BackendError
 from repfpn_detector.inference.backends.protocol import INPUT
@@ -20,15 +22,27 @@ def _merge_quantisers(model: Any) -> None:
     """Turn each Q/DQ pair into the one FakeQuantize that it equals.
 
     OpenVINO 2026.5 gives wrong results for signed pairs around a Concat, and right ones for this.
+    After a ReLU the same levels are kept in unsigned bytes, which a processor multiplies faster.
     """
-    quantisers = [node for node in model.get_ops() if node.get_type_name() == "FakeQuantize"]
-    for node in quantisers:
-        values, low, high = node.input_values()[:3]
+    for node in [op for op in model.get_ordered_ops() if op.get_type_name() == "FakeQuantize"]:
+        values = node.input_value(0)
         scaling = node
         while scaling.get_type_name() != "Multiply":
             scaling = next(iter(scaling.output(0).get_target_inputs())).get_node()
+        step = scaling.input_value(1).get_node().get_data().item()
+        lowest = -128 if _can_be_negative(values.get_node()) else 0
+        if values.get_node().get_type_name() == "Relu":
+            values = operations.clamp(values.get_node().input_value(0), 0, 127 * step)
+        low, high = np.float32(lowest * step), np.float32((lowest + 255) * step)
         merged = operations.fake_quantize(values, low, high, low, high, 256)
         scaling.output(0).replace(merged.output(0))
+
+
+def _can_be_negative(node: Any) -> bool:
+    kind, inputs = node.get_type_name(), [value.get_node() for value in node.input_values()]
+    if kind in ("Concat", "MaxPool", "Interpolate", "FakeQuantize"):
+        return any(map(_can_be_negative, inputs if kind == "Concat" else inputs[:1]))
+    return kind not in ("Relu", "Clamp")
 
 
 class OpenVinoBackend:

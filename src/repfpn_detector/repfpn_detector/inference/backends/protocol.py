@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,6 +16,10 @@ BOXES = "boxes"
 """(1, candidates, 4) float32, xyxy in input pixels."""
 SCORES = "scores"
 """(1, candidates, classes) float32."""
+VOTES = "votes"
+"""Optional, (1, candidates, 6) float32: 1 / the error of each edge and the tip; say in class."""
+TIPS = "tips"
+"""Optional, (1, candidates, 5) float32: the tip, the axis, and the chance that jaws are in view."""
 
 
 class Backend(Protocol):
@@ -36,10 +40,19 @@ class Backend(Protocol):
         """Free what the runtime holds."""
 
 
-def infer(backend: Backend) -> tuple[Floats, Floats]:
-    """Run, and give the (N, 4) boxes and (N, classes) scores, which are certain to be finite."""
+class Candidates(NamedTuple):
+    """A graph's outputs for one image, a row a candidate."""
+
+    boxes: Floats
+    scores: Floats
+    votes: Floats | None = None
+    tips: Floats | None = None
+
+
+def infer(backend: Backend) -> Candidates:
+    """Run, and give the outputs, which are certain to be finite."""
     outputs = backend.run()
-    boxes, scores = outputs[BOXES][0], outputs[SCORES][0]
-    if not (np.isfinite(boxes).all() and np.isfinite(scores).all()):
+    found = {name: outputs[name][0] for name in Candidates._fields if name in outputs}
+    if not all(np.isfinite(output).all() for output in found.values()):
         raise BackendError(f"{backend.description} returned NaN or infinity")
-    return boxes, scores
+    return Candidates(**found)

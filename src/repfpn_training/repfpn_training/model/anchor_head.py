@@ -10,6 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from repfpn_detector.inference.backends.protocol import BOXES, SCORES
+
 STRIDES = (8, 16, 32)
 ANCHORS_PER_LEVEL = 3
 
@@ -37,6 +39,9 @@ class Candidates(NamedTuple):
         """(batch, N, classes): objectness times class probability."""
         return self.logits[..., 4:5].sigmoid() * self.logits[..., 5:].sigmoid()
 
+    def outputs(self, _tips: bool) -> dict[str, Tensor]:
+        return {BOXES: self.boxes(), SCORES: self.scores()}
+
 
 class AnchorHead(nn.Module):
     anchors: Tensor
@@ -58,7 +63,7 @@ class AnchorHead(nn.Module):
 
     def forward(self, features: Sequence[Tensor]) -> Candidates:
         logits, cells, strides, anchors = [], [], [], []
-        for level, (feature, conv) in enumerate(zip(features, self.levels, strict=True)):
+        for level, (feature, conv) in enumerate(zip(features[:3], self.levels, strict=True)):
             rows, columns = (int(side) for side in feature.shape[2:])
             count = rows * columns * ANCHORS_PER_LEVEL
             # (batch, anchors * fields, rows, columns) -> (batch, count, fields)

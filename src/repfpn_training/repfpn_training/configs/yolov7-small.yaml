@@ -1,0 +1,7 @@
+# YOLOv7 with half its channels: the second row of the paper's Table 2.
+network: {neck: pan, width: 0.5}
+loss: {box: ciou}
+schedule:
+  stages:
+    - {until: 0.33, size: [160, 128]}
+    - {until: 0.62, size: [224, 192]}

@@ -1,0 +1,1 @@
+"""Readers of labelled frames, a file for each format."""

@@ -1,0 +1,136 @@
+"""YOLO folders: data.yaml, images/ and labels/."""
+
+from __future__ import annotations
+
+import logging
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from repfpn_detector.errors import InputError
+from repfpn_detector.media.images import SUFFIXES
+from repfpn_training.data.formats.boxes import Box, BoxedFrame
+from repfpn_training.data.formats.listing import (
+    Entry,
+    Finder,
+    Listing,
+    files_below,
+    folded,
+    read_lines,
+    split_named,
+)
+
+LARGEST_SHARE = 1.5
+"""A larger number can only be in pixels."""
+NOT_LABELS = ("classes", "labels", "train", "val", "valid", "test", "readme")
+
+log = logging.getLogger(__name__)
+
+
+def read_yolo(description: Path) -> Listing:
+    try:
+        # Every value stays text, so that a class named `no` or `1` keeps its name.
+        loaded = yaml.load(description.read_bytes(), yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        raise InputError(f"{description} is not valid YAML: {error}") from None
+    settings = {k.lower(): v for k, v in loaded.items()} if isinstance(loaded, dict) else {}
+    classes, find = _classes(description, settings), Finder()
+    entries, used = [], set()
+    for key, places in settings.items():
+        if not (split := split_named(key)) or places in ("", "null", "~"):
+            continue
+        for place in places if isinstance(places, list) else [places]:
+            for image in _images(description, str(settings.get("path", "")), str(place), find):
+                frame = BoxedFrame(image, normalised=True)
+                if labels := _label_file(image, find):
+                    used.add(labels)
+                    _parse(labels, classes, frame)
+                entries.append(Entry(frame, split))
+    if not used:
+        raise InputError(f"{description}: found no image with a .txt of its name under labels/")
+    if unlabelled := [e.frame.path for e in entries if not _label_file(e.frame.path, find)]:
+        log.warning(
+            "%d images have no label file, and count as showing no tool: %s, ...",
+            *(len(unlabelled), unlabelled[0]),
+        )
+    beside = (path for folder in {path.parent for path in used} for path in folder.iterdir())
+    texts = (p for p in beside if p.suffix.lower() == ".txt" and not p.name.startswith("."))
+    if unused := sorted(p for p in texts if p not in used and p.stem.lower() not in NOT_LABELS):
+        log.warning("%d label files have no listed image: %s, ...", len(unused), unused[0])
+    return Listing(classes, entries)
+
+
+def _classes(description: Path, settings: dict[str, Any]) -> tuple[str, ...]:
+    names = settings.get("names")
+    if isinstance(names, dict) and set(names) == set(map(str, range(len(names)))):
+        names = [names[str(index)] for index in range(len(names))]
+    if not (names and isinstance(names, list) and all(isinstance(n, str) for n in names)):
+        raise InputError(f"{description} needs `names`: a list of classes, or a map from 0 upwards")
+    if settings.get("nc", str(len(names))) != str(len(names)):
+        raise InputError(f"{description} has nc: {settings['nc']} but {len(names)} names")
+    if len(set(map(folded, names))) < len(names):
+        raise InputError(f"{description} names a class twice")
+    return tuple(names)
+
+
+def _images(description: Path, root: str, place: str, find: Finder) -> list[Path]:
+    """`path` often names where the data once was, and Roboflow starts each place with ../."""
+    here = description.parent
+    bases = filter(None, (find(here, root), here))
+    tries = (find(base, name) for base in bases for name in (re.sub(r"^\.\./", "", place), place))
+    found = next(filter(None, tries), None)
+    if found is None:
+        raise InputError(f"{description} names '{place}', which does not exist")
+    if not found.is_dir():
+        names = (name for _, name in read_lines(found))
+        return [find(found.parent, n) or find(here, n) or found.parent / n for n in names]
+    if not (images := files_below(found, SUFFIXES)):
+        raise InputError(f"{description} names '{place}', which holds no images")
+    return images
+
+
+def _label_file(image: Path, find: Finder) -> Path | None:
+    name = f"{image.stem}.txt"
+    for folder in image.parents:
+        if folder.name.lower() == "images":
+            within = Path("labels", image.parent.relative_to(folder), name)
+            return find(folder.parent, str(within)) or find(image.parent, name)
+    return find(image.parent, name)
+
+
+def _parse(path: Path, classes: tuple[str, ...], frame: BoxedFrame) -> None:
+    for number, line in read_lines(path):
+        if line.startswith("#"):
+            continue
+        place = f"{path}:{number}"
+        try:
+            frame.boxes.append(Box(*_row(line, len(classes)), place))
+        except InputError as error:
+            frame.faults.append(f"{place}: {error}")
+
+
+def _row(line: str, class_count: int) -> tuple[int, tuple[float, float, float, float]]:
+    """A class with a box's centre and size, or with a polygon's points."""
+    fields = [field.strip(",") for field in re.split(r"[;\s]+", line.strip(";,"))]
+    # Among five or more fields a comma is a decimal mark; otherwise it divides them.
+    fields = (
+        [f.replace(",", ".") for f in fields] if len(fields) > 4 else ",".join(fields).split(",")
+    )
+    try:
+        class_id, *values = map(float, fields)
+    except ValueError:
+        raise InputError(f"expected numbers, not '{line[:60]}'") from None
+    if len(values) < 4 or len(values) % 2 or not all(map(math.isfinite, values)):
+        raise InputError("expected a class and then x, y, width and height, or a polygon")
+    if class_id not in range(class_count):
+        raise InputError(f"unknown class {fields[0]}: the names run from 0 to {class_count - 1}")
+    if max(values) > LARGEST_SHARE:
+        raise InputError("these look like pixels, but must be shares of the image, from 0 to 1")
+    if len(values) > 4:
+        xs, ys = values[::2], values[1::2]
+        return int(class_id), (min(xs), min(ys), max(xs), max(ys))
+    x, y, width, height = values
+    return int(class_id), (x - width / 2, y - height / 2, x + width / 2, y + height / 2)

@@ -1,0 +1,62 @@
+"""The training frames, shrunk to the network's input, in bounded memory."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from repfpn_detector.arrays import Pixels
+from repfpn_detector.labels import LabelledFrame, Tool
+from repfpn_training.data.pasting import Donor
+from repfpn_training.data.sample import Sample
+
+MEMORY = 1 << 30
+"""Bytes of frames to keep. Further frames are read again whenever they are drawn."""
+DONORS = 4000
+"""Tools to keep for pasting, shared equally among the classes."""
+
+
+class Store:
+    """Nothing is cached on disk, so a changed label always counts from the next start."""
+
+    def __init__(self, size: tuple[int, int], class_count: int) -> None:
+        self._size, self._most_donors = size, max(1, DONORS // class_count)
+        self._frames: list[LabelledFrame | Sample] = []
+        self._bytes = 0
+        self._offered = Counter[int]()
+        self._rng = np.random.default_rng(0)
+        self.donors: dict[int, list[Donor]] = defaultdict(list)
+        self.boxes: list[tuple[float, float, float, float]] = []
+        self.has_tips = False
+
+    def fill(self, frames: Iterable[tuple[LabelledFrame, Pixels, list[Tool]]]) -> Store:
+        for frame, image, tools in frames:
+            self.add(Sample.of_labels(image, tools, self._size), frame)
+        return self
+
+    def add(self, sample: Sample, frame: LabelledFrame | None = None) -> None:
+        self._bytes += sample.image.nbytes + sample.labels.nbytes
+        self._frames.append(frame if frame and self._bytes > MEMORY else sample)
+        for tool in sample.tools():
+            self.boxes.append(tool.box)
+            self.has_tips = self.has_tips or bool(np.isfinite(tool.tip_and_axis()[0, 0]))
+            if donor := Donor.of(sample.image, tool):
+                self._keep(donor)
+
+    def __len__(self) -> int:
+        return len(self._frames)
+
+    def __getitem__(self, index: int) -> Sample:
+        frame = self._frames[index]
+        return frame if isinstance(frame, Sample) else Sample.of_labels(*frame.read(), self._size)
+
+    def _keep(self, donor: Donor) -> None:
+        """Reservoir sampling: every tool of a class is as likely to be kept."""
+        kept = self.donors[donor.class_id]
+        self._offered[donor.class_id] += 1
+        if len(kept) < self._most_donors:
+            kept.append(donor)
+        elif (slot := self._rng.integers(self._offered[donor.class_id])) < len(kept):
+            kept[slot] = donor

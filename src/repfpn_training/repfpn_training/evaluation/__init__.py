@@ -1,0 +1,1 @@
+"""Scoring a model, and showing where it is wrong."""

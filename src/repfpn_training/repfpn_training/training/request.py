@@ -1,0 +1,72 @@
+"""From the options of `fit` to a run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from repfpn_detector.errors import InputError
+from repfpn_training.checkpoint import Checkpoint
+from repfpn_training.config import Config, load_config
+from repfpn_training.data.dataset import open_dataset
+from repfpn_training.outputs import RUNS, unused
+from repfpn_training.team import Team
+from repfpn_training.training.run import LAST, Run
+from repfpn_training.training.starting import StartingModel
+
+DEFAULT_CONFIG = "tip"
+FINE_TUNING = {"epochs": 40, "minutes": None, "stages": (), "batch_size": 16, "validate_every": 1}
+"""In place of the long schedule that made the starting model."""
+
+
+@dataclass(frozen=True)
+class Request:
+    dataset: Path
+    config: str | None
+    start: str | None
+    out: Path | None
+    epochs: int | None
+    minutes: float | None
+    leave_out: tuple[str, ...]
+
+    def begin(self, team: Team) -> Run:
+        start = StartingModel.open(self.start) if self.start else None
+        config, dataset = self._config(start), open_dataset(self.dataset, self.leave_out)
+        name = Path(self.config or (start.name if start else DEFAULT_CONFIG)).stem
+        folder = team.agree(self.out or unused(name))
+        if team.agree(folder.exists() and any(folder.iterdir())):
+            raise InputError(f"{folder} is in use: add --resume, or choose another --out")
+        if team.leads:
+            folder.mkdir(parents=True, exist_ok=True)
+        try:
+            return Run(dataset, config, folder, start, team)
+        except BaseException:
+            if team.leads and not self.out:
+                folder.rmdir()
+            raise
+
+    def resume(self, team: Team) -> Run:
+        latest = max(RUNS.glob(f"*/{LAST}"), key=lambda path: path.stat().st_mtime, default=None)
+        folder = team.agree(self.out or (latest and latest.parent))
+        if not folder:
+            raise InputError(f"there is no run to resume under {RUNS}/: name its folder with --out")
+        header = team.agree(Checkpoint.load(folder / LAST).header if team.leads else None)
+        assert header
+        dataset = open_dataset(self.dataset, self.leave_out or header.left_out)
+        wanted = header.config.lasting(self.epochs, self.minutes)
+        if self.config:
+            wanted = self._config(StartingModel.open(self.start) if self.start else None)
+        if (wanted, dataset.left_out) != (header.config, header.left_out):
+            raise InputError(f"{folder} was started with other settings: give only --resume")
+        return Run.resume(dataset, folder, team)
+
+    def _config(self, start: StartingModel | None) -> Config:
+        if not start:
+            return load_config(self.config or DEFAULT_CONFIG).lasting(self.epochs, self.minutes)
+        config = start.config.changed({"schedule": FINE_TUNING})
+        if self.config:
+            config = config.changed(load_config(self.config).model_dump(exclude_unset=True))
+        free = {"input_size", "pretrained"}
+        if config.network.model_dump(exclude=free) != start.config.network.model_dump(exclude=free):
+            raise InputError(f"{self.config} describes another network than that of {start.name}")
+        return config.lasting(self.epochs, self.minutes)
