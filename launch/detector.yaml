@@ -12,4 +12,5 @@
     confidence: 0.0         # 0 to 1: the least score to report; 0 takes the model's own
     overlap: 0.0            # 0 to 1: the IoU above which boxes are one tool; 0 takes the model's
     classes: [""]           # the mounted instruments, such as [bipolar_forceps, vessel_sealer]
+    track: true             # follow tools from frame to frame
     stale_after: 0.75       # 0.05 to 60 seconds without an answer before the status is stale

@@ -34,6 +34,7 @@ setup(
         "pydantic>=2",
         "rich",
         "rosbags",
+        "scipy",
         "typer",
     ],
     # colcon test picks pytest for a package that names it here.
@@ -42,6 +43,7 @@ setup(
         "console_scripts": [
             "detector = repfpn_detector.ros.node:main",
             "repfpn = repfpn_detector.cli:main",
+            "stereo = repfpn_detector.ros.stereo_node:main",
         ],
     },
 )

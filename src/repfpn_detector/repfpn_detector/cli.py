@@ -41,7 +41,7 @@ def detect(
     video: Annotated[Path | None, typer.Option(help="Write an annotated video.")] = None,
     bag: Annotated[Path | None, typer.Option(help="Write a bag of /detections.")] = None,
     no_track: Annotated[
-        bool, typer.Option("--no-track", help="Treat each frame on its own, as is the default.")
+        bool, typer.Option("--no-track", help="Treat each frame on its own, and give no ids.")
     ] = False,
     topic: Topic = None,
     backend: Backend = "auto",
@@ -54,7 +54,7 @@ def detect(
     _refuse_overwriting(Path(source).expanduser(), [path for path in (jsonl, video, bag) if path])
     detector = Detector.load(model, backend=backend, precision=precision, confidence=confidence)
     started = time.perf_counter()
-    count, tools = detect_all(detector, frames, jsonl, video, bag)
+    count, tools = detect_all(detector, frames, jsonl, video, bag, track=not no_track)
     rate = count / (time.perf_counter() - started)
     typer.echo(f"{tools} detections in {count} frames, at {rate:.0f} frames a second", err=True)
 

@@ -1,14 +1,13 @@
-"""What the launch file does with its arguments, where tests without `launch` can reach it."""
+"""What the launch files do with their arguments, where tests without `launch` can reach it."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from repfpn_detector.errors import InputError
 
-ARGUMENTS = {
-    "image_topic": ("image_raw", "Image or CompressedImage topic of the camera."),
+_SHARED = {
     "model": ("", "A bundle's folder or a shipped bundle's name."),
     "backend": ("", "auto, tensorrt or openvino."),
     "precision": ("", "auto, fp16 or int8."),
@@ -20,12 +19,34 @@ ARGUMENTS = {
     "use_sim_time": ("", "Take the time from /clock."),
 }
 """Each one's default and description. An empty default leaves the node's own in force."""
+ARGUMENTS = {
+    "image_topic": ("image_raw", "Image or CompressedImage topic of the camera."),
+    **_SHARED,
+}
+STEREO_ARGUMENTS = {
+    "left": ("left/image_raw", "The left eye's images; its camera_info lies beside them."),
+    "right": ("right/image_raw", "The right eye's images; its camera_info lies beside them."),
+    "slots": ("", "Sides of entry or classes, such as left,right: a topic of tips for each."),
+    "images": ("", "raw, rectified, or auto, which goes by the topics' names."),
+    **_SHARED,
+}
+
+
+def stereo_remappings(arguments: Mapping[str, str]) -> list[tuple[str, str]]:
+    remappings = []
+    for eye in ("left", "right"):
+        images = PurePosixPath(arguments[eye])
+        info = PurePosixPath(str(images).removesuffix("/compressed")).parent / "camera_info"
+        remappings += [(f"{eye}/image_raw", str(images)), (f"{eye}/camera_info", str(info))]
+    return remappings
 
 
 def node_parameters(arguments: Mapping[str, str]) -> list[str | dict[str, str | float | bool]]:
     """The parameter file, if any, then what overrides it."""
     given: dict[str, str | float | bool] = {
-        name: arguments[name] for name in ("model", "backend", "precision") if arguments[name]
+        name: arguments[name]
+        for name in ("model", "backend", "precision", "slots", "images")
+        if arguments.get(name)
     }
     if arguments["confidence"]:
         try:

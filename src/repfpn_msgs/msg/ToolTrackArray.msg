@@ -18,4 +18,11 @@ uint8 status
 # The cause, for people to read; empty while OK.
 string detail
 
+# Those seen in this frame, in the order of `detections`, and then those that coast.
 ToolTrack[] tools
+
+# False if the model has no tips to give, whatever is in view.
+bool finds_tips
+
+# From the stereo node: why no tool of this frame can have a 3D tip; otherwise empty.
+string depth_detail

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ from repfpn_detector.media.bag_types import (
 )
 from repfpn_detector.media.frames import Frame, Source
 from repfpn_detector.media.vision_msgs import to_message
-from repfpn_detector.simulation import StereoCamera
+from repfpn_detector.simulation import Eye, StereoCamera
 
 IMAGE_TOPIC = "/image_raw"
 CAMERA_INFO_TOPIC = "/camera_info"
@@ -37,20 +37,29 @@ class BagWriter:
         self._writer = writer
         self._connections: dict[str, Connection] = {}
 
-    def write_detections(self, topic: str, frame: Frame, tools: Detections) -> None:
-        self._write(topic, frame, to_message(make, tools, make_header(frame.stamp, frame.frame_id)))
+    def write_detections(
+        self, topic: str, frame: Frame, tools: Detections, ids: Sequence[int] = ()
+    ) -> None:
+        self._write(
+            topic, frame, to_message(make, tools, make_header(frame.stamp, frame.frame_id), ids)
+        )
 
-    def write_image(self, frame: Frame, camera: StereoCamera | None) -> None:
+    def write_image(
+        self, frame: Frame, camera: StereoCamera | None, eye: Eye | None = None
+    ) -> None:
         """Without a camera, the camera info's matrices are zero, which means uncalibrated."""
         pixels, rgb = frame.picture
         height, width = pixels.shape[:2]
         header = make_header(frame.stamp, frame.frame_id)
         shared = {"header": header, "height": height, "width": width}
-        calibration = _calibration(camera) if camera else {}
-        self._write(CAMERA_INFO_TOPIC, frame, make(CAMERA_INFO_TYPE, **shared, **calibration))
+        calibration = _calibration(camera, eye or "left") if camera else {}
+        prefix = f"/{eye}" if eye else ""
+        self._write(
+            prefix + CAMERA_INFO_TOPIC, frame, make(CAMERA_INFO_TYPE, **shared, **calibration)
+        )
         encoding = "rgb8" if rgb else "bgr8"
         image = make(IMAGE_TYPE, **shared, encoding=encoding, step=3 * width, data=pixels.ravel())
-        self._write(IMAGE_TOPIC, frame, image)
+        self._write(prefix + IMAGE_TOPIC, frame, image)
 
     def _write(self, topic: str, frame: Frame, message: Any) -> None:
         store, kind = typestore(), message.__msgtype__
@@ -61,14 +70,14 @@ class BagWriter:
         )
 
 
-def _calibration(camera: StereoCamera) -> dict[str, Any]:
+def _calibration(camera: StereoCamera, eye: Eye) -> dict[str, Any]:
     matrix = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
     return {
         "distortion_model": "plumb_bob",
         "d": np.zeros(5),
         "k": matrix.ravel(),
         "r": np.eye(3).ravel(),
-        "p": np.column_stack([matrix, np.zeros(3)]).ravel(),
+        "p": np.column_stack([matrix, (-camera.fx * camera.offset(eye), 0, 0)]).ravel(),
     }
 
 
@@ -86,6 +95,8 @@ def record(source: Source, path: Path) -> int:
         for frame in source.frames:
             if frame.truth is not None:
                 bag.write_detections(TRUTH_TOPIC, frame, frame.truth)
-            bag.write_image(frame, source.camera)
+            bag.write_image(frame, source.camera, "left" if frame.right else None)
+            if frame.right:
+                bag.write_image(frame.right, source.camera, "right")
             count += 1
     return count

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
+import numpy as np
 
 from repfpn_detector.arrays import Pixels
 from repfpn_detector.inference.detections import Detections
@@ -24,16 +26,27 @@ BLACK = (0, 0, 0)
 
 
 def annotate(
-    picture: Picture, tools: Detections, classes: Sequence[str], caption: str = ""
+    picture: Picture,
+    tools: Detections,
+    classes: Sequence[str],
+    caption: str = "",
+    ids: Sequence[int] = (),
 ) -> Pixels:
-    """A BGR copy with each tool's box, class and score, and the caption at the bottom left."""
+    """A BGR copy with each tool's box, tip, id, class and score, and a caption at the bottom."""
     image = picture.bgr()
     scale = max(0.35, image.shape[0] / 1100)
-    for box, class_id, score in zip(tools.boxes, tools.class_ids, tools.scores, strict=True):
-        x1, y1, x2, y2 = (round(value) for value in box.tolist())
+    weight = max(1, round(3.5 * scale))
+    for row, (class_id, score) in enumerate(zip(tools.class_ids, tools.scores, strict=True)):
+        x1, y1, x2, y2 = (round(value) for value in tools.boxes[row].tolist())
         colour = PALETTE[class_id % len(PALETTE)]
-        cv2.rectangle(image, (x1, y1), (x2 - 1, y2 - 1), colour, max(1, round(3.5 * scale)))
-        _label(image, f"{classes[class_id]} {score:.2f}", (x1, y1), colour, scale)
+        cv2.rectangle(image, (x1, y1), (x2 - 1, y2 - 1), colour, weight)
+        if np.isfinite(tip := tools.tips[row]).all():
+            tail = tip - 70 * scale * np.nan_to_num(tools.axes[row])
+            end, start = (tuple(np.rint(point).astype(int).tolist()) for point in (tip, tail))
+            cv2.line(image, start, end, colour, weight, cv2.LINE_AA)
+            cv2.circle(image, end, 3 * weight, colour, cv2.FILLED, cv2.LINE_AA)
+        number = f"#{ids[row]} " if any(ids) else ""
+        _label(image, f"{number}{classes[class_id]} {score:.2f}", (x1, y1), colour, scale)
     if caption:
         _label(image, caption, (0, image.shape[0]), (255, 255, 255), scale)
     return image
@@ -41,10 +54,11 @@ def annotate(
 
 def preview(picture: Picture, tools: Detections, widest: int) -> tuple[Picture, Detections]:
     """The picture and its tools, halved until the picture is no wider than this."""
-    pixels, boxes = picture.pixels, tools.boxes
+    pixels = picture.pixels
     while pixels.shape[1] > widest and pixels.shape[0] > 1:
-        pixels, boxes = cv2.resize(pixels, None, fx=0.5, fy=0.5), boxes / 2
-    return Picture(pixels, picture.rgb), Detections.without_tips(boxes, tools.class_scores)
+        pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5)
+        tools = replace(tools, boxes=tools.boxes / 2, tips=tools.tips / 2, area=None)
+    return Picture(pixels, picture.rgb), tools
 
 
 def _label(

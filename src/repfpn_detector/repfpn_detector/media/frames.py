@@ -27,6 +27,8 @@ class Frame:
     """Nanoseconds."""
     truth: Detections | None = None
     frame_id: str = CAMERA_FRAME
+    right: Frame | None = None
+    """The other eye's, from a stereo source."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,15 @@ class Source:
 
     def at_rate(self, rate: float) -> Source:
         """The same frames, stamped anew."""
-        frames = (replace(f, stamp=stamp_of(index, rate)) for index, f in enumerate(self.frames))
+
+        def stamped(frame: Frame, stamp: int) -> Frame:
+            right = frame.right
+            if right:
+                skew = round((right.stamp - frame.stamp) * self.rate / rate)
+                right = replace(right, stamp=stamp + skew)
+            return replace(frame, stamp=stamp, right=right)
+
+        frames = (stamped(frame, stamp_of(index, rate)) for index, frame in enumerate(self.frames))
         return replace(self, frames=frames, rate=rate)
 
 

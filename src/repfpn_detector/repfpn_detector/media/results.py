@@ -14,18 +14,21 @@ import numpy as np
 from repfpn_detector.inference.detections import Detections
 from repfpn_detector.inference.detector import Detector
 from repfpn_detector.media.drawing import annotate
-from repfpn_detector.media.frames import Source
+from repfpn_detector.media.frames import SECOND, Source
 from repfpn_detector.media.video import VideoWriter
+from repfpn_detector.tracking.tracker import Tracker
 
 SIMULATED_CAPTION = "Simulated scene"
 
 
-def json_line(name: str, tools: Detections, classes: Sequence[str]) -> str:
+def json_line(name: str, tools: Detections, classes: Sequence[str], ids: Sequence[int]) -> str:
     """One frame's line of a `--jsonl` file."""
-    rows = zip(tools.class_ids.tolist(), tools.class_scores, tools.boxes, tools.tips, strict=True)
+    rows = zip(
+        tools.class_ids.tolist(), tools.class_scores, tools.boxes, tools.tips, ids, strict=True
+    )
     detections = [
         {
-            "id": None,
+            "id": identity or None,
             "class_id": class_id,
             "class_name": classes[class_id],
             "score": round(float(scores[class_id]), 5),
@@ -33,17 +36,24 @@ def json_line(name: str, tools: Detections, classes: Sequence[str]) -> str:
             "box": [round(value, 2) for value in box.tolist()],
             "tip": None if np.isnan(tip).any() else [round(value, 2) for value in tip.tolist()],
         }
-        for class_id, scores, box, tip in rows
+        for class_id, scores, box, tip, identity in rows
     ]
     return json.dumps({"frame": name, "detections": detections})
 
 
 def detect_all(
-    detector: Detector, source: Source, jsonl: Path | None, video: Path | None, bag: Path | None
+    detector: Detector,
+    source: Source,
+    jsonl: Path | None,
+    video: Path | None,
+    bag: Path | None,
+    *,
+    track: bool,
 ) -> tuple[int, int]:
     """With no file named, the lines go to standard output. Gives the counts of frames and tools."""
     frames = iter(source.frames)
     first = next(frames)  # A source that cannot be read must not cost an earlier result.
+    tracker = Tracker()
     frame_count = tool_count = 0
     caption = SIMULATED_CAPTION if source.simulated else ""
     with ExitStack() as stack:
@@ -58,11 +68,12 @@ def detect_all(
             lines = stack.enter_context(jsonl.open("w"))
         for frame in chain([first], frames):
             tools = detector(frame.picture.pixels, rgb=frame.picture.rgb)
+            ids = tracker.update(tools, frame.stamp / SECOND).ids if track else [0] * len(tools)
             if lines:
-                print(json_line(frame.name, tools, detector.classes), file=lines)
+                print(json_line(frame.name, tools, detector.classes, ids), file=lines)
             if film:
-                film.write(annotate(frame.picture, tools, detector.classes, caption))
+                film.write(annotate(frame.picture, tools, detector.classes, caption, ids))
             if bag:
-                recording.write_detections(DETECTIONS_TOPIC, frame, tools)
+                recording.write_detections(DETECTIONS_TOPIC, frame, tools, ids)
             frame_count, tool_count = frame_count + 1, tool_count + len(tools)
     return frame_count, tool_count

@@ -7,18 +7,23 @@ from pathlib import Path
 
 from repfpn_detector.errors import InputError
 from repfpn_detector.inference.detections import Detections
+from repfpn_detector.labels import LabelledFrame, truth_of
 from repfpn_detector.media import endovis
 from repfpn_detector.media.encodings import Picture
-from repfpn_detector.media.frames import Frame, Source, stamp_of
+from repfpn_detector.media.frames import SECOND, Frame, Source, stamp_of
 from repfpn_detector.media.images import SUFFIXES, entries, image_files, read_image
 from repfpn_detector.media.video import open_video
 from repfpn_detector.simulation import Scene
 
 SIMULATION = "simulation"
 """The name of the built-in scene. A folder of that name is `./simulation`."""
+STEREO_SIMULATION = "stereo-simulation"
+SIMULATED_SKEW = 0.008
+"""Seconds by which its right eye is late."""
 SIMULATED_CLASSES = (0, 5, 1)
 SIMULATED_RATE = 25.0
 SIMULATED_FRAMES = 150
+RIGHT_FRAME = "endoscope_right_optical"
 FOLDER_RATE = 10.0
 
 
@@ -32,8 +37,8 @@ def open_source(name: str, topic: str | None = None, *, truth: bool = False) -> 
 
     `topic` chooses among a bag's images, and `truth` has the labels read where there are some.
     """
-    if name == SIMULATION:
-        return _simulation()
+    if name in (SIMULATION, STEREO_SIMULATION):
+        return _simulation(stereo=name == STEREO_SIMULATION)
     path = Path(name).expanduser()
     if not name or not path.exists():
         raise InputError(f"there is no file or folder '{name}'")
@@ -63,17 +68,19 @@ def _files(paths: list[Path], rate: float) -> Source:
     return Source(frames, rate, len(paths))
 
 
-def _labelled(labelled: list[endovis.LabelledFrame]) -> Source:
+def _labelled(labelled: list[LabelledFrame]) -> Source:
     def frames() -> Iterator[Frame]:
         for index, frame in enumerate(labelled):
             image, tools = frame.read()
             stamp = stamp_of(index, endovis.FRAME_RATE)
-            yield Frame(frame.path.name, Picture(image), stamp, endovis.truth_of(tools))
+            yield Frame(
+                frame.path.name, Picture(image), stamp, truth_of(tools, len(endovis.CLASSES))
+            )
 
     return Source(frames(), endovis.FRAME_RATE, len(labelled))
 
 
-def _simulation() -> Source:
+def _simulation(*, stereo: bool) -> Source:
     scene = Scene(classes=SIMULATED_CLASSES)
 
     def frames() -> Iterator[Frame]:
@@ -81,6 +88,12 @@ def _simulation() -> Source:
             view = scene.render(index / SIMULATED_RATE)
             boxes, class_ids = [t.box for t in view.tools], [t.class_id for t in view.tools]
             truth = Detections.certain(boxes, class_ids, len(endovis.CLASSES))
-            yield Frame(str(index), Picture(view.image), stamp_of(index, SIMULATED_RATE), truth)
+            stamp, right = stamp_of(index, SIMULATED_RATE), None
+            if stereo:
+                late = Picture(scene.render(index / SIMULATED_RATE + SIMULATED_SKEW, "right").image)
+                right = Frame(
+                    str(index), late, stamp + round(SIMULATED_SKEW * SECOND), None, RIGHT_FRAME
+                )
+            yield Frame(str(index), Picture(view.image), stamp, truth, right=right)
 
     return Source(frames(), SIMULATED_RATE, SIMULATED_FRAMES, scene.camera, simulated=True)

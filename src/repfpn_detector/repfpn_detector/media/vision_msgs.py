@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ Make = Callable[..., Any]
 """Builds a message from its type's name and some of its fields."""
 
 
-def box_message(make: Make, box: list[float]) -> Any:
+def box_message(make: Make, box: Sequence[float]) -> Any:
     """A BoundingBox2D from x1, y1, x2, y2."""
     x1, y1, x2, y2 = box
     position = make("vision_msgs/msg/Point2D", x=(x1 + x2) / 2, y=(y1 + y2) / 2)
@@ -26,10 +26,11 @@ def box_message(make: Make, box: list[float]) -> Any:
     return make("vision_msgs/msg/BoundingBox2D", center=centre, size_x=x2 - x1, size_y=y2 - y1)
 
 
-def to_message(make: Make, tools: Detections, header: Any) -> Any:
-    """One Detection2D a tool, each with the image's header."""
+def to_message(make: Make, tools: Detections, header: Any, ids: Sequence[int] = ()) -> Any:
+    """One Detection2D a tool, each with the image's header and with its id, unless that is 0."""
     detections = []
-    for box, scores in zip(tools.boxes.tolist(), tools.class_scores.tolist(), strict=True):
+    rows = tools.boxes.tolist(), tools.class_scores.tolist(), ids or [0] * len(tools)
+    for box, scores, identity in zip(*rows, strict=True):
         ranked = sorted(enumerate(scores), key=lambda entry: -entry[1])
         results = [
             make(
@@ -41,7 +42,13 @@ def to_message(make: Make, tools: Detections, header: Any) -> Any:
         ]
         bbox = box_message(make, box)
         detections.append(
-            make("vision_msgs/msg/Detection2D", header=header, results=results, bbox=bbox)
+            make(
+                "vision_msgs/msg/Detection2D",
+                header=header,
+                results=results,
+                bbox=bbox,
+                id=str(identity or ""),
+            )
         )
     return make(DETECTIONS_TYPE, header=header, detections=detections)
 

@@ -15,7 +15,6 @@ try:
 except ImportError:  # Humble
     from rclpy.qos_event import SubscriptionEventCallbacks
 
-TOPIC = "image_raw"
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 DEPTH = 16
 """Enough to outlast a pause of the executor: the worker counts what it drops, and DDS does not."""
@@ -35,11 +34,11 @@ class CameraInput:
     """
 
     def __init__(
-        self, node: Any, on_image: Callable[[Any], None], on_lost: Callable[[int], None]
+        self, node: Any, on_image: Callable[[Any], None], on_lost: Callable[[int], None], topic: str
     ) -> None:
         self._node, self._on_image, self._on_lost = node, on_image, on_lost
-        self._base: str = node.resolve_topic_name(TOPIC)
-        self._offer = self._find() or _Offer(self._base, IMAGE_TYPES[0], reliable=True)
+        self.base: str = node.resolve_topic_name(topic)
+        self._offer = self._find() or _Offer(self.base, IMAGE_TYPES[0], reliable=True)
         self._subscription = self._subscribe()
 
     @property
@@ -68,12 +67,12 @@ class CameraInput:
             if set(types) & set(IMAGE_TYPES) and topic != own and self._node.count_publishers(topic)
         ]
         return (
-            f"nothing publishes images on {self._base}; image topics: {', '.join(others) or 'none'}"
+            f"nothing publishes images on {self.base}; image topics: {', '.join(others) or 'none'}"
         )
 
     def _find(self) -> _Offer | None:
         """Raw images if anything publishes them, else compressed ones."""
-        for topic in (self._base, f"{self._base}/compressed"):
+        for topic in (self.base, f"{self.base}/compressed"):
             publishers = self._node.get_publishers_info_by_topic(topic)
             for type_name in IMAGE_TYPES:
                 offered = [

@@ -21,6 +21,7 @@ INTERVAL = 0.5
 DISCOVERY_TIME = 2.0
 """Seconds for which a camera that is not yet heard from gives no warning."""
 LOG_INTERVAL = 10.0
+CAUTION_SHOWN_FOR = 1.0
 
 
 class Diagnostics:
@@ -67,6 +68,11 @@ class Diagnostics:
                 self._warn(text, now)
         elif fault:
             level, text = DiagnosticStatus.WARN, f"ok, after a fault: {fault}"
+        caution, since = pipeline.caution
+        if status is Status.OK and now - since < CAUTION_SHOWN_FOR:
+            level, text = DiagnosticStatus.WARN, f"{text}; {caution}"
+            if now - self._since > DISCOVERY_TIME:
+                self._warn(caution, now)
         if losing and not starved:
             advice = f"gaps in the stamps show that frames are lost on the way: {ADVICE}"
             self._warn(advice, now)

@@ -11,6 +11,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import ParameterException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from std_srvs.srv import Trigger
 
 from repfpn_detector.allocator import keep_large_blocks
 from repfpn_detector.errors import InputError, RepFPNError
@@ -42,15 +43,21 @@ class _Active(NamedTuple):
 class DetectorNode(LifecycleNode):
     """Configure loads and checks the model; activate subscribes to the camera."""
 
+    NAME, TOPIC = "repfpn_detector", "image_raw"
+    SETTINGS: type[Settings] = Settings
+    OUTPUTS: type[Outputs] = Outputs
+    PIPELINE: type[Pipeline] = Pipeline
+
     def __init__(self, stop: threading.Event, **options: Any) -> None:
-        super().__init__("repfpn_detector", **options)
-        self.settings = declare(self)
+        super().__init__(self.NAME, **options)
+        self.settings = declare(self, self.SETTINGS)
         self._stop = stop
         self._configured: _Configured | None = None
         self._active: _Active | None = None
         self._backend_hangs = False
         self._diagnostics = Diagnostics(self)
         self.add_on_set_parameters_callback(self._on_parameters)
+        self.create_service(Trigger, "~/reset", self._on_reset)
         # Steady time: the watchdog has to run even when simulated time stands still.
         self.create_timer(TICK, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
@@ -62,13 +69,14 @@ class DetectorNode(LifecycleNode):
                 bundle, backend=settings.backend, precision=settings.precision, report=self._report
             )
             detector.limit_classes(settings.mounted)
+            outputs = self.OUTPUTS(self, detector)
         except Exception as error:  # noqa: BLE001 - rclpy would swallow it without a word.
             if detector:
                 detector.close()
             self.get_logger().error(f"Cannot start: {error}")
             self._diagnostics.set_state(f"cannot start: {error}", failed=True)
             return FAILURE
-        self._configured = _Configured(bundle, detector, Outputs(self))
+        self._configured = _Configured(bundle, detector, outputs)
         self._apply(settings)
         self._diagnostics.set_state("inactive")
         return SUCCESS
@@ -79,9 +87,11 @@ class DetectorNode(LifecycleNode):
             self.get_logger().error("The backend hung: clean up and configure before activating")
             return FAILURE
         _, detector, outputs = self._configured
-        pipeline = Pipeline(self, detector, outputs, Health(self.settings.stale_after))
+        pipeline = self.PIPELINE(self, detector, outputs, Health(self.settings.stale_after))
+        pipeline.apply(self.settings)
         self._diagnostics.set_state("starting")
-        self._active = _Active(pipeline, CameraInput(self, pipeline.take, pipeline.count_lost))
+        camera = CameraInput(self, pipeline.take, pipeline.count_lost, self.TOPIC)
+        self._active = _Active(pipeline, camera)
         return SUCCESS
 
     def on_deactivate(self, _: Any) -> Any:
@@ -123,12 +133,20 @@ class DetectorNode(LifecycleNode):
         fixed = {"model": bundle.manifest.name, "backend": detector.backend.description}
         self._diagnostics.active(pipeline, camera, fixed)
 
+    def _on_reset(self, _: Any, response: Any) -> Any:
+        if self._active:
+            self._active.pipeline.reset()
+        response.success, response.message = True, "every tool will get a new id"
+        return response
+
     def _on_parameters(self, parameters: list[Any]) -> Any:
-        values = {p.name: p.value for p in parameters if p.name in Settings.model_fields}
+        values = {p.name: p.value for p in parameters if p.name in self.SETTINGS.model_fields}
         try:
             settings = self.settings.changed(values)
             for name in AT_CONFIGURE:
-                if self._configured and getattr(settings, name) != getattr(self.settings, name):
+                if self._configured and getattr(settings, name, 0) != getattr(
+                    self.settings, name, 0
+                ):
                     raise InputError(f"{name} is read at configure: deactivate and clean up first")
             self._apply(settings)
         except InputError as error:
@@ -141,18 +159,18 @@ class DetectorNode(LifecycleNode):
             detector.limit_classes(settings.mounted)
             detector.confidence = settings.confidence or bundle.manifest.confidence
             detector.overlap = settings.overlap or bundle.manifest.overlap
-            outputs.announce(bundle, detector)
+            outputs.announce(bundle)
         if self._active:
-            self._active.pipeline.health.stale_after = settings.stale_after
+            self._active.pipeline.apply(settings)
         self.settings = settings
 
 
-def main() -> None:
+def main(kind: type[DetectorNode] = DetectorNode) -> None:
     """The `detector` executable. It exits with an error if it cannot start by itself."""
     keep_large_blocks(64)
     try:
         with ros_session() as stop:
-            failed = _spin(DetectorNode(stop), stop)
+            failed = _spin(kind(stop), stop)
     except (InputError, ParameterException) as error:
         sys.exit(f"error: {error}")
     sys.exit(int(failed))

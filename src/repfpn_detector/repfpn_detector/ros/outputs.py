@@ -20,8 +20,8 @@ DEPTH = 10
 class Outputs:
     """All are reliable, which suits reliable and best-effort subscribers alike."""
 
-    def __init__(self, node: Any) -> None:
-        self._node = node
+    def __init__(self, node: Any, detector: Detector) -> None:
+        self._node, self._detector = node, detector
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self.detections = node.create_publisher(Detection2DArray, "detections", DEPTH)
         self.tools = node.create_publisher(ToolTrackArray, "tools", DEPTH)
@@ -29,8 +29,9 @@ class Outputs:
         self._labels = node.create_publisher(LabelInfo, "label_info", latched)
         self._vision = node.create_publisher(VisionInfo, "vision_info", latched)
 
-    def announce(self, bundle: Bundle, detector: Detector) -> None:
+    def announce(self, bundle: Bundle) -> None:
         """Say which model runs, with which classes and threshold."""
+        detector = self._detector
         header = Header(stamp=self._node.get_clock().now().to_msg())
         self._labels.publish(label_message(header, detector.classes, detector.confidence))
         self._vision.publish(

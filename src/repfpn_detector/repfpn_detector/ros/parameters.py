@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor
 
+from repfpn_detector.choices import ANY_CASE
 from repfpn_detector.errors import InputError, describe
 from repfpn_detector.inference.backends.choice import BackendName, PrecisionName
 from repfpn_detector.inference.bundle import DEFAULT_MODEL
 
-AT_CONFIGURE = ("model", "backend", "precision")
+AT_CONFIGURE = ("model", "backend", "precision", "slots")
 """These can change only while the node is unconfigured."""
 
 
@@ -24,11 +25,11 @@ class Settings(BaseModel):
     model: str = Field(
         default=DEFAULT_MODEL, description="A bundle's folder or a shipped bundle's name."
     )
-    backend: BackendName = Field(
+    backend: Annotated[BackendName, ANY_CASE] = Field(
         default="auto",
         description="auto, tensorrt or openvino; auto takes TensorRT on an NVIDIA GPU.",
     )
-    precision: PrecisionName = Field(
+    precision: Annotated[PrecisionName, ANY_CASE] = Field(
         default="auto",
         description="auto, fp16 or int8; auto is fp16 on a GPU and int8 on a CPU.",
     )
@@ -47,6 +48,7 @@ class Settings(BaseModel):
     classes: list[str] = Field(
         default=[""], description='The only names that tools may be given; [""] allows all.'
     )
+    track: bool = Field(default=True, description="Follow tools from frame to frame.")
     stale_after: float = Field(
         default=0.75,
         ge=0.05,
@@ -54,7 +56,7 @@ class Settings(BaseModel):
         description="Seconds without an answer before the status is stale.",
     )
 
-    @field_validator("classes", mode="before")
+    @field_validator("classes", "slots", mode="before", check_fields=False)
     @classmethod
     def _as_list(cls, value: object) -> object:
         """ROS has no type for an empty list, so it arrives unset or as some other array."""
@@ -62,31 +64,39 @@ class Settings(BaseModel):
             return value.split(",")
         return list(value or ()) if isinstance(value, Iterable | None) else value
 
-    @field_validator("backend", "precision", mode="before")
-    @classmethod
-    def _in_any_case(cls, value: object) -> object:
-        return str(value).lower()
-
     @property
     def mounted(self) -> list[str]:
         return [name.strip() for name in self.classes if name.strip()]
 
     def changed(self, values: dict[str, Any]) -> Settings:
         try:
-            return Settings.model_validate(self.model_dump() | values)
+            return self.model_validate(self.model_dump() | values)
         except ValidationError as error:
             raise InputError(describe(error)) from None
 
 
-def declare(node: Any) -> Settings:
+class StereoSettings(Settings):
+    slots: list[str] = Field(
+        default=["left", "right"], description="Sides of entry or classes: a tips topic for each."
+    )
+    images: Annotated[Literal["auto", "raw", "rectified"], ANY_CASE] = Field(
+        default="auto",
+        description="auto takes topics named image_rect as rectified, others as raw.",
+    )
+    max_skew: float = Field(
+        default=0.02, ge=0, le=0.1, description="Seconds by which the eyes' stamps may differ."
+    )
+
+
+def declare(node: Any, kind: type[Settings]) -> Settings:
     """Declare every parameter, and give the values that the node was started with."""
     values = {}
-    for name, field in Settings.model_fields.items():
+    for name, field in kind.model_fields.items():
         # The types are checked here rather than by rclpy, which would refuse 1 for 1.0.
         descriptor = ParameterDescriptor(
             description=field.description, dynamic_typing=True, read_only=name == "autostart"
         )
-        limits = Settings.model_json_schema()["properties"][name]
+        limits = kind.model_json_schema()["properties"][name]
         if "maximum" in limits:
             low, high = float(limits["minimum"]), float(limits["maximum"])
             descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
@@ -96,4 +106,4 @@ def declare(node: Any) -> Settings:
         node.get_logger().warning(
             f"Ignoring the parameters {', '.join(unknown)}; this node has {', '.join(values)}"
         )
-    return Settings().changed(values)
+    return kind().changed(values)

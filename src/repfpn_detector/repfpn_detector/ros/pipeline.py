@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import threading
 import time
@@ -18,8 +19,10 @@ from repfpn_detector.media.frames import SECOND, nanoseconds
 from repfpn_detector.media.vision_msgs import to_message
 from repfpn_detector.ros.messages import make, tools_message
 from repfpn_detector.ros.outputs import Outputs
+from repfpn_detector.ros.parameters import Settings
 from repfpn_detector.stream.health import Health, Status, Verdict
 from repfpn_detector.stream.newest import NewestWorker
+from repfpn_detector.tracking.tracker import Followed, Tracker, untracked
 
 LOG_INTERVAL = 2.0
 STOP_TIMEOUT = 3.0
@@ -32,6 +35,7 @@ class _Result(NamedTuple):
     header: Any
     picture: Picture
     tools: Detections
+    ids: list[int]
     verdict: Verdict
 
 
@@ -41,9 +45,13 @@ class Pipeline:
     def __init__(self, node: Any, detector: Detector, outputs: Outputs, health: Health) -> None:
         self._node, self._detector, self._outputs, self.health = node, detector, outputs, health
         self.lock = threading.Lock()
-        """Guards `health`, and keeps each status in order with the results around it."""
+        """Guards `health` and the tracker, and keeps each status in order with the results."""
         self.stamp_age: float | None = None
         """Seconds from the last answered image's stamp to its answer, by the node's clock."""
+        self.caution = "", -math.inf
+        """What was last amiss though the status may be OK, and when."""
+        self._tracker, self._track = Tracker(), True
+        self._mounted: list[str] = []
         self._frame_id = ""
         self._stopped = False
         self._images = NewestWorker[tuple[Any, float]]("detect", self._answer)
@@ -55,6 +63,17 @@ class Pipeline:
             self.health.received(nanoseconds(image.header))
             self.health.counts.dropped += self._images.offer((image, now))
             self._frame_id = image.header.frame_id
+
+    def apply(self, settings: Settings) -> None:
+        with self.lock:
+            self.health.stale_after, self._track = settings.stale_after, settings.track
+            if settings.mounted != self._mounted:
+                self._mounted = settings.mounted
+                self._tracker.forget_classes()
+
+    def reset(self) -> None:
+        with self.lock:
+            self._tracker.reset()
 
     def count_lost(self, count: int) -> None:
         with self.lock:
@@ -68,7 +87,7 @@ class Pipeline:
                 header = Header(
                     stamp=self._node.get_clock().now().to_msg(), frame_id=self._frame_id
                 )
-                self._outputs.tools.publish(tools_message(header, verdict))
+                self._outputs.tools.publish(tools_message(header, verdict, self._detector))
 
     def stop(self) -> bool:
         """Nothing is published afterwards. False if the backend hangs."""
@@ -86,20 +105,27 @@ class Pipeline:
             self._report(image.header, error)
 
     def _publish(self, header: Any, picture: Picture, tools: Detections, arrived: float) -> None:
-        detector, outputs = self._detector, self._outputs
-        detections = to_message(make, tools, header)
+        stamp, outputs = nanoseconds(header), self._outputs
         with self.lock:
             if self._stopped:
                 return
-            outputs.detections.publish(detections)
-            verdict = self.health.answered(detector.backend.input, arrived, time.monotonic())
-            outputs.tools.publish(tools_message(header, verdict, tools, detector.classes))
+            seen = self._tracker.update(tools, stamp / SECOND) if self._track else untracked(tools)
+            outputs.detections.publish(to_message(make, tools, header, seen.ids))
+            verdict = self.health.answered(self._detector.backend.input, arrived, time.monotonic())
             if outputs.overlay.get_subscription_count():
-                self._overlays.offer(_Result(header, picture, tools, verdict))
-        stamp = nanoseconds(header)
+                self._overlays.offer(_Result(header, picture, tools, seen.ids, verdict))
+        self._publish_tools(header, picture, seen, arrived)
         self.stamp_age = (
             (self._node.get_clock().now().nanoseconds - stamp) / SECOND if stamp else None
         )
+
+    def _publish_tools(self, header: Any, picture: Picture, seen: Followed, arrived: float) -> None:
+        with self.lock:
+            if not self._stopped:
+                verdict = self.health.verdict(time.monotonic())
+                self._outputs.tools.publish(
+                    tools_message(header, verdict, self._detector, seen.tools)
+                )
 
     def _report(self, header: Any, error: Exception) -> None:
         cause = str(error) if isinstance(error, RepFPNError) else f"{type(error).__name__}: {error}"
@@ -109,7 +135,7 @@ class Pipeline:
             verdict = self.health.faulted(
                 cause, time.monotonic(), bad_image=isinstance(error, InputError)
             )
-            self._outputs.tools.publish(tools_message(header, verdict))
+            self._outputs.tools.publish(tools_message(header, verdict, self._detector))
             self._node.get_logger().error(
                 f"No detections for a frame: {cause}", throttle_duration_sec=LOG_INTERVAL
             )
@@ -123,7 +149,7 @@ class Pipeline:
             status, detail = result.verdict
             caption = "" if status is Status.OK else f"{status.name}: {detail}"
             small = preview(result.picture, result.tools, WIDEST_OVERLAY)
-            drawn = annotate(*small, self._detector.classes, caption)
+            drawn = annotate(*small, self._detector.classes, caption, result.ids)
             message = CvBridge().cv2_to_imgmsg(drawn, "bgr8")
             message.header = result.header
             self._outputs.overlay.publish(message)

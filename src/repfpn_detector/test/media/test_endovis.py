@@ -3,13 +3,14 @@ import numpy as np
 import pytest
 
 from repfpn_detector.errors import InputError
-from repfpn_detector.media.endovis import labelled_frames, truth_of
+from repfpn_detector.labels import truth_of
+from repfpn_detector.media.endovis import labelled_frames
 
 FORCEPS = "ground_truth/Left_Bipolar_Forceps"
 
 
 def boxes(folder):
-    truths = (truth_of(frame.read()[1]) for frame in labelled_frames(folder))
+    truths = (truth_of(frame.read()[1], 7) for frame in labelled_frames(folder))
     return [
         dict(zip(t.class_ids.tolist(), map(tuple, t.boxes.tolist()), strict=True)) for t in truths
     ]

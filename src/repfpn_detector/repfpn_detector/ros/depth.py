@@ -1,0 +1,132 @@
+"""What the stereo node adds to the left eye's pipeline: the right eye, and the 3D outputs."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import deque
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import CameraInfo
+
+from repfpn_detector.errors import InputError
+from repfpn_detector.inference.detector import Detector
+from repfpn_detector.media.encodings import Picture, picture_of
+from repfpn_detector.media.frames import SECOND, nanoseconds
+from repfpn_detector.ros.camera import CameraInput
+from repfpn_detector.ros.parameters import StereoSettings
+from repfpn_detector.stream.health import Health, Status
+from repfpn_detector.tracking.rig import NoDepthError, Rig
+from repfpn_detector.tracking.stereo import Glimpse, Stereo, Tip3D
+from repfpn_detector.tracking.track import Tracked
+from repfpn_detector.tracking.tracker import Tracker
+
+EYES = ("left", "right")
+KEPT_IMAGES = 6
+TRANSIT = 0.015
+"""Seconds by which a right image may take longer to arrive than the left one did."""
+
+
+class Depth:
+    """The executor hands over right images and calibrations; the left eye's worker uses them."""
+
+    def __init__(
+        self, node: Any, detector: Detector, settings: StereoSettings, left_topic: str
+    ) -> None:
+        self._node, self._detector, self.settings = node, detector, settings
+        self._arrivals = threading.Condition()
+        self._images: deque[tuple[Any, float]] = deque(maxlen=KEPT_IMAGES)
+        self._infos: dict[str, Any] = {}
+        self._calibration: tuple[object, Stereo] | None = None
+        self._health = Health(settings.stale_after)
+        self._seen: tuple[Any, Glimpse] | None = None
+        self._tracker = Tracker()
+        self.camera = CameraInput(node, self._take, lambda _: None, "right/image_raw")
+        self._topics = left_topic, self.camera.base
+        self._subscriptions = [
+            node.create_subscription(
+                CameraInfo,
+                f"{eye}/camera_info",
+                partial(self._infos.__setitem__, eye),
+                qos_profile_sensor_data,
+            )
+            for eye in EYES
+        ]
+
+    def close(self) -> None:
+        self.camera.close()
+        for subscription in self._subscriptions:
+            self._node.destroy_subscription(subscription)
+
+    def locate(
+        self, header: Any, picture: Picture, tools: Sequence[Tracked], arrived: float
+    ) -> dict[int, Tip3D]:
+        """The 3D tips of a left image's tools, or `NoDepthError`."""
+        if not self._detector.finds_tips:
+            raise NoDepthError("this model finds no tips")
+        stereo, stamp = self._stereo(), nanoseconds(header)
+        if not stamp:
+            raise NoDepthError("the images have no stamps, so the eyes cannot be paired")
+        right = self._look(*self._partner(stamp, arrived))
+        return stereo.locate(Glimpse(picture, stamp / SECOND, tools), right)
+
+    def _take(self, image: Any) -> None:
+        with self._arrivals:
+            self._images.append((image, time.monotonic()))
+            self._arrivals.notify()
+
+    def _stereo(self) -> Stereo:
+        if missing := [eye for eye in EYES if eye not in self._infos]:
+            topic = self._node.resolve_topic_name(f"{missing[0]}/camera_info")
+            raise NoDepthError(f"nothing has come on {topic}")
+        left, right = (self._infos[eye] for eye in EYES)
+        named = {"image_rect" in topic for topic in self._topics}
+        if self.settings.images == "auto" and len(named) > 1:
+            raise NoDepthError("one eye's topic is rectified and the other's is raw")
+        rectified = named.pop() if self.settings.images == "auto" else self.settings.images != "raw"
+        key = rectified, [(i.width, i.height, *i.k, *i.d, *i.r, *i.p, i.roi) for i in (left, right)]
+        if not self._calibration or self._calibration[0] != key:
+            self._calibration = key, Stereo(Rig.of_infos(left, right, rectified=rectified))
+        return self._calibration[1]
+
+    def _partner(self, stamp: int, arrived: float) -> tuple[Any, float]:
+        """The right image nearest in time, which may still be on its way."""
+        limit = self.settings.max_skew
+
+        def skew(item: tuple[Any, float]) -> float:
+            return abs(nanoseconds(item[0].header) - stamp) / SECOND
+
+        with self._arrivals:
+            if self._images and arrived - self._images[-1][1] > self.settings.stale_after:
+                self._images.clear()
+            if self._images or not self._seen:
+                patience = arrived + limit + TRANSIT - time.monotonic()
+                self._arrivals.wait_for(
+                    lambda: any(skew(i) <= limit for i in self._images), patience
+                )
+            if not self._images:
+                raise NoDepthError(f"no image comes on {self.camera.base}")
+            nearest = min(self._images, key=skew)
+        if skew(nearest) > limit:
+            raise NoDepthError(f"the eyes' stamps are more than max_skew, {limit:g} s, apart")
+        return nearest
+
+    def _look(self, image: Any, arrived: float) -> Glimpse:
+        if self._seen and self._seen[0] is image:
+            return self._seen[1]
+        try:
+            picture = picture_of(image)
+        except InputError as error:
+            raise NoDepthError(f"the right image is unreadable: {error}") from None
+        tools = self._detector(picture.pixels, rgb=picture.rgb)
+        status, detail = self._health.answered(
+            self._detector.backend.input, arrived, time.monotonic()
+        )
+        if status is not Status.OK:
+            raise NoDepthError(f"in the right eye, {detail}")
+        seconds = nanoseconds(image.header) / SECOND
+        self._seen = image, Glimpse(picture, seconds, self._tracker.update(tools, seconds).tools)
+        return self._seen[1]
