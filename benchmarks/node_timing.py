@@ -1,9 +1,7 @@
-"""The node's promises about time: the age of results, and how soon a fault shows."""
+"""The node's promises about time: how soon a fault shows, and a slow backend's bounded age."""
 
 from __future__ import annotations
 
-import subprocess
-import sys
 import time
 
 import numpy as np
@@ -21,26 +19,11 @@ def slowly(self):
     return outputs
 OpenVinoBackend.run = slowly
 """
-VIEWER = """
-import rclpy
-from sensor_msgs.msg import Image
-from repfpn_detector.ros.session import ros_session
-with ros_session([]) as stop:
-    node = rclpy.create_node("viewer")
-    node.create_subscription(Image, "overlay", lambda _: None, 1, raw=True)
-    while not stop.is_set():
-        rclpy.spin_once(node, timeout_sec=0.1)
-"""
 
 
 def ages(rig: Rig, title: str, size: tuple[int, int], rate: int) -> None:
-    images, count = frames(size), 8 * rate
-    rig.stream(images, rate, 10)
-    rig.wait(0.3)
-    rig.ages.clear()
-    rig.stream(images, rate, count)
-    rig.wait(0.3)
-    median, high, worst = np.percentile(rig.ages, (50, 99, 100))
+    count = 8 * rate
+    median, high, worst = np.percentile(rig.measure(frames(size), rate, 8), (50, 99, 100))
     print(
         f"{title}, {size[0]}x{size[1]} at {rate} Hz: {len(rig.ages)} of {count} answered; "
         f"age {median:.1f} ms median, {high:.1f} p99, {worst:.1f} worst"
@@ -67,13 +50,7 @@ def time_to_show(rig: Rig) -> None:
 def main() -> None:
     with running_node() as rig:
         print(rig.diagnostics["backend"])
-        for size in ((640, 480), (1280, 1024), (1920, 1080)):
-            ages(rig, "Default", size, 30)
         time_to_show(rig)
-        with subprocess.Popen([sys.executable, "-c", VIEWER]) as viewer:
-            rig.wait(30, lambda: rig.node.count_subscribers("overlay"))
-            ages(rig, "Overlay watched", (1280, 1024), 30)
-            viewer.terminate()
     with running_node(SLOW_BACKEND) as rig:
         ages(rig, "Backend slowed to 50 ms", (1280, 1024), 60)
 

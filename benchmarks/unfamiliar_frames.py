@@ -31,17 +31,18 @@ def pictures(path: Path) -> Iterator[Pixels]:
     return (frame.picture.pixels for frame in open_video(path).frames)
 
 
-def labelled(folder: Path, class_count: int) -> Iterator[tuple[Pixels, Detections]]:
+def tool_boxes(folder: Path) -> Iterator[tuple[Pixels, dict[int, tuple[int, int, int, int]]]]:
+    """Each frame with the boxes of the tools in view, by the number of their mask video."""
     masks = map(pictures, sorted(folder.glob("*Segmentation.avi")))
     for image, *tools in zip(pictures(folder / "Video.avi"), *masks, strict=True):
-        boxes = []
-        for tool in tools:
+        boxes = {}
+        for index, tool in enumerate(tools):
             mask = (tool[..., 1] > MASK_LEVEL).view(np.uint8)
             without_ringing = cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
             x, y, width, height = cv2.boundingRect(without_ringing)
             if width:
-                boxes.append((x, y, x + width, y + height))
-        yield image, Detections.certain(boxes, [0] * len(boxes), class_count)
+                boxes[index] = x, y, x + width, y + height
+        yield image, boxes
 
 
 def main() -> None:
@@ -58,9 +59,9 @@ def main() -> None:
 
     detector.confidence = FAINTEST_SCORE
     pairs = [
-        (truth, detector(image))
+        (Detections.certain(list(boxes.values()), [0] * len(boxes), 1), detector(image))
         for video in sorted(Path(sys.argv[1]).glob("*/Video.avi"))
-        for image, truth in labelled(video.parent, len(detector.classes))
+        for image, boxes in tool_boxes(video.parent)
     ]
     found = score(pairs).any_class
     print(f"{len(pairs)} frames, any class: AP50 {found.map50:.3f}, AP50:95 {found.map50_95:.3f}")

@@ -3,7 +3,7 @@
 /**:
   ros__parameters:
     # Read when the node is configured.
-    model: endovis17-paper  # a bundle's folder or a shipped bundle's name
+    model: endovis17        # a bundle's folder or a shipped bundle's name
     backend: auto           # auto, tensorrt or openvino
     precision: auto         # auto, fp16 or int8
     autostart: true         # false leaves the transitions to a lifecycle manager

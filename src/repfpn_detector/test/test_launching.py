@@ -1,7 +1,12 @@
 import pytest
 
 from repfpn_detector.errors import InputError
-from repfpn_detector.launching import ARGUMENTS, node_parameters, player_arguments
+from repfpn_detector.launching import (
+    ARGUMENTS,
+    node_parameters,
+    player_arguments,
+    stereo_remappings,
+)
 from repfpn_detector.transport import PROFILE, VARIABLE, profile_environment
 
 DEFAULTS = {name: default for name, (default, _) in ARGUMENTS.items()}
@@ -29,3 +34,9 @@ def test_the_profile_gives_way_to_the_users_own_transport():
     assert PROFILE.is_file()
     assert profile_environment({VARIABLE: "mine.xml"}) == {}
     assert profile_environment({"ROS_LOCALHOST_ONLY": "1"}) == {}
+
+
+def test_each_eyes_camera_info_is_taken_from_beside_its_images():
+    topics = dict(stereo_remappings({"left": "/rig/l/image_raw/compressed", "right": "r/image"}))
+    assert topics["left/camera_info"] == "/rig/l/camera_info"
+    assert topics["right/camera_info"] == "r/camera_info"

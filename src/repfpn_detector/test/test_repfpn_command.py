@@ -32,7 +32,7 @@ def test_detect_prints_what_the_library_finds(case, detector):
         "score": pytest.approx(expected.scores[0], abs=1e-4),
         "class_scores": pytest.approx(expected.class_scores[0], abs=1e-4),
         "box": pytest.approx(expected.boxes[0], abs=0.01),
-        "tip": None,
+        "tip": pytest.approx(expected.tips[0], abs=0.01),
     }
 
 
@@ -45,6 +45,8 @@ def test_a_bag_goes_in_and_every_frame_comes_out_in_each_form(case, tmp_path):
     images = list(messages(tmp_path / "in", "/image_raw"))
     assert [message.header for message in written] == [image.header for image in images]
     assert [len(frame["detections"]) for frame in lines(jsonl.read_text())] == [2] * 6
+    assert {d["id"] for frame in lines(jsonl.read_text()) for d in frame["detections"]} == {1, 2}
+    assert {detection.id for detection in written[-1].detections} == {"1", "2"}
     assert len(list(open_source(str(video)).frames)) == 6
     assert len(lines(repfpn("detect", video).stdout)) == 6
 

@@ -18,7 +18,7 @@ from repfpn_detector.inference.probe import ProbeResult
 FORMAT_VERSION = 2
 """2 adds the optional outputs `votes` and `tips`, so every bundle of format 1 is one of 2."""
 SHIPPED = Path(__file__).parents[1] / "models"
-DEFAULT_MODEL = "endovis17-paper"
+DEFAULT_MODEL = "endovis17"
 
 Precision = Literal["fp16", "int8"]
 

@@ -52,11 +52,9 @@ class BagWriter:
         height, width = pixels.shape[:2]
         header = make_header(frame.stamp, frame.frame_id)
         shared = {"header": header, "height": height, "width": width}
-        calibration = _calibration(camera, eye or "left") if camera else {}
+        lens = calibration(camera, eye or "left") if camera else {}
         prefix = f"/{eye}" if eye else ""
-        self._write(
-            prefix + CAMERA_INFO_TOPIC, frame, make(CAMERA_INFO_TYPE, **shared, **calibration)
-        )
+        self._write(prefix + CAMERA_INFO_TOPIC, frame, make(CAMERA_INFO_TYPE, **shared, **lens))
         encoding = "rgb8" if rgb else "bgr8"
         image = make(IMAGE_TYPE, **shared, encoding=encoding, step=3 * width, data=pixels.ravel())
         self._write(prefix + IMAGE_TOPIC, frame, image)
@@ -70,7 +68,8 @@ class BagWriter:
         )
 
 
-def _calibration(camera: StereoCamera, eye: Eye) -> dict[str, Any]:
+def calibration(camera: StereoCamera, eye: Eye) -> dict[str, Any]:
+    """The fields of a CameraInfo, other than its size."""
     matrix = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
     return {
         "distortion_model": "plumb_bob",

@@ -1,4 +1,4 @@
-"""Finding a tool's jaws in another image, to a fraction of a pixel.
+"""Aligning two views of a tool's jaws, to a fraction of a pixel.
 
 With a 5 mm baseline, one pixel of disparity is millimetres of depth, and the network's tips are
 several pixels off. Jaws are thin, and the tissue around and between them lies at another depth,
@@ -7,70 +7,122 @@ so pixels count by how little they look like tissue: instruments are grey, and t
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from repfpn_detector.arrays import Floats
 from repfpn_detector.media.encodings import Picture
-from repfpn_detector.tracking.rig import Array
-from repfpn_detector.tracking.sighting import Point
+from repfpn_detector.tracking.rig import Array, Lens
 
-RADIUS = 20
-"""Of the template, in its own pixels, to which the images are scaled."""
-SEARCH = 14
-LEAST_LIKENESS = 0.7
+RADIUS = 22
+"""Of what is matched, in a patch's own pixels."""
+SEARCH = 12
+LEAST_LIKENESS = 0.6
 """The weighted correlation below which nothing was found."""
 GREY, RED = 0.12, 0.3
 """(red - green) / red of a pixel that is surely instrument, and of one that is surely tissue."""
+BLUR = 0.9
+SLANT = 0.12
+"""The usual change of disparity from one pixel to the next, on a tool that points into depth."""
+SAMPLES = 20
+"""Neighbouring pixels err alike, so a window counts as only this many measurements."""
+ROUNDS = 3
 
-_OFFSETS = np.arange(-RADIUS, RADIUS + 1, dtype=np.float32) / RADIUS
-_WINDOW = np.clip(1 - _OFFSETS**2 - _OFFSETS[:, None] ** 2, 0, 1)
+_Y, _X = np.mgrid[-RADIUS : RADIUS + 1, -RADIUS : RADIUS + 1].astype(np.float32)
+_TAPER = (1 - (_X[0] / RADIUS) ** 2) / (1 - (_X[0] / RADIUS) ** 2).sum()
+_WINDOW = np.outer(_TAPER, _TAPER)
+_MIDDLE = np.s_[SEARCH:-SEARCH, SEARCH:-SEARCH]
 
 
-class Template:
-    def __init__(self, picture: Picture, centre: Point, radius: float) -> None:
-        """The jaws within `radius` pixels of `centre`."""
-        self._step = max(radius / RADIUS, 0.5)
-        self._pattern = self._look(picture, centre, RADIUS)
-        self._weights = _WINDOW / _WINDOW.sum()
-        centred = self._pattern - np.tensordot(self._weights, self._pattern, 2)
-        self._kernel = centred * self._weights[..., None]
-        self._energy = float((self._kernel * centred).sum())
+class Patch(NamedTuple):
+    """A square of an image, rectified."""
 
-    def find(self, picture: Picture, near: Point) -> tuple[Array, float] | None:
-        """Where the centre lies in this picture, and the correlation there."""
-        scene = self._look(picture, near, RADIUS + SEARCH)
-        inner = np.s_[RADIUS:-RADIUS, RADIUS:-RADIUS]
-        means = cv2.filter2D(scene, -1, self._weights)[inner]
-        squares = cv2.filter2D(cv2.transform(scene * scene, np.ones((1, 2))), -1, self._weights)
-        energy = squares[inner] - means[..., 0] ** 2 - means[..., 1] ** 2
-        products = cv2.matchTemplate(scene, self._kernel, cv2.TM_CCORR)
-        likeness = products / np.sqrt(np.maximum(energy * self._energy, 1e-8))
-        _, best, _, (x, y) = cv2.minMaxLoc(likeness)
-        if best < LEAST_LIKENESS or not (0 < x < 2 * SEARCH and 0 < y < 2 * SEARCH):
-            return None
-        around = likeness[y - 1 : y + 2, x - 1 : x + 2].astype(np.float64)
-        slope = np.array([around[1, 2] - around[1, 0], around[2, 1] - around[0, 1]]) / 2
-        xx, yy = around[1].sum() - 3 * best, around[:, 1].sum() - 3 * best
-        xy = (around[0, 0] + around[2, 2] - around[0, 2] - around[2, 0]) / 4
-        if xx * yy - xy * xy <= 0:  # A ridge, as along a bare shaft, fixes no position.
-            return None
-        peak = np.array([x, y]) - np.linalg.solve([[xx, xy], [xy, yy]], slope).clip(-1, 1)
-        return near + (peak - SEARCH) * self._step, min(best, 1.0)
+    pixels: Floats
+    """(side, side, 2): how much each pixel is instrument, and that times its brightness."""
+    ray: Array
+    """Of its centre, as `Lens.rectify` gives it."""
 
-    def _look(self, picture: Picture, centre: Point, radius: int) -> Floats:
-        """(side, side, 2): how much each pixel is instrument, and that times its brightness."""
-        side, fine = 2 * radius + 1, 2 if self._step > 1.3 else 1
-        step = self._step / fine
-        x, y = (value - 0.5 - (side * fine - 1) / 2 * step for value in centre)
-        patch = cv2.warpAffine(
+    @classmethod
+    def around(cls, picture: Picture, lens: Lens, centre: Array, step: float) -> Patch:
+        """`centre` is in the picture's pixels, and `step` is the slope that a pixel will span."""
+        ray, *beside = lens.rectify(centre + np.eye(3, 2, -1))
+        side = 2 * (RADIUS + SEARCH) + 1
+        linear = np.linalg.inv(np.transpose(beside - ray)) * step / 2
+        shift = centre - 0.5 - linear.sum(axis=1) * (side - 0.5)
+        doubled = cv2.warpAffine(
             picture.pixels,
-            np.array([[step, 0, x], [0, step, y]]),
-            (side * fine, side * fine),
+            np.column_stack([linear, shift]),
+            (2 * side, 2 * side),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE,
         )
-        patch = cv2.resize(patch, (side, side), interpolation=cv2.INTER_AREA).astype(np.float32)
-        green, red = patch[..., 1], patch[..., 0 if picture.rgb else 2]
+        colours = cv2.resize(doubled, (side, side), interpolation=cv2.INTER_AREA).astype(np.float32)
+        green, red = colours[..., 1], colours[..., 0 if picture.rgb else 2]
         instrument = ((RED - (red - green) / (red + 10)) / (RED - GREY)).clip(0, 1)
-        return cv2.GaussianBlur(cv2.merge([instrument, instrument * green / 128]), (3, 3), 0.7)
+        features = cv2.merge([instrument, instrument * green * (1 / 128)])
+        return cls(cv2.GaussianBlur(features, (0, 0), BLUR), ray)
+
+    def shifted(self, offset: Array) -> Floats:
+        """The pixels around a point this far from the centre."""
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        matrix, size = np.column_stack([np.eye(2), offset]), self.pixels.shape[:2]
+        return cv2.warpAffine(self.pixels, matrix, size, None, flags, cv2.BORDER_REPLICATE)
+
+
+def align(
+    wanted: Patch, scene: Patch, expected: Array, spread: Array, *, slanted: bool
+) -> tuple[Array, Array] | None:
+    """Where the centre of `wanted` lies in `scene`, from its centre, and that offset's covariance.
+
+    A straight jaw fixes no position along itself, so there the offset stays near `expected`, whose
+    standard deviations are `spread`. All are in a patch's pixels.
+    """
+    pattern = _centred(wanted.pixels[_MIDDLE])
+    weighted = pattern * _WINDOW[..., None]
+    energy = float(np.vdot(weighted, pattern)) + 1e-9
+    likeness = _likeness(scene.pixels, weighted / energy**0.5)
+    rows, columns = np.ogrid[-SEARCH : SEARCH + 1, -SEARCH : SEARCH + 1]
+    unlikely = ((columns - expected[0]) / spread[0]) ** 2 + ((rows - expected[1]) / spread[1]) ** 2
+    costs = SAMPLES * np.log(1.02 - likeness.clip(max=1)) + np.minimum(unlikely, SAMPLES)
+    row, column = np.unravel_index(costs.argmin(), costs.shape)
+    if likeness[row, column] < LEAST_LIKENESS or {row, column} & {0, 2 * SEARCH}:
+        return None
+
+    # Gauss-Newton on the offset and on the change of its x along x and along y.
+    across, down = (
+        cv2.Sobel(pattern, -1, *order, ksize=1, scale=0.5) for order in ((1, 0), (0, 1))
+    )
+    slopes = np.stack([across, down, across * _X[..., None], across * _Y[..., None]]).reshape(4, -1)
+    leverage = slopes * _WINDOW.repeat(2)
+    curvature = leverage @ slopes.T
+    prior, stiffness = np.array([*expected, 0, 0]), np.array([*spread, SLANT, SLANT]) ** -2.0
+    stiffness[2:] *= 1 if slanted else 1e6
+    state = np.array([column - SEARCH, row - SEARCH, 0.0, 0.0])
+    for _ in range(ROUNDS):
+        x, y, stretch, shear = state.tolist()
+        maps = _X * (1 + stretch) + _Y * shear + (x + RADIUS + SEARCH), _Y + (y + RADIUS + SEARCH)
+        seen = _centred(
+            cv2.remap(scene.pixels, *maps, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        )
+        gain = (energy / (np.vdot(seen * _WINDOW[..., None], seen) + 1e-9)) ** 0.5
+        residuals = (pattern - gain * seen).ravel()
+        trust = SAMPLES / (residuals**2 @ _WINDOW.repeat(2) + 0.005 * energy)
+        covariance = np.linalg.inv(trust * curvature + np.diag(stiffness))
+        state += covariance @ (trust * (leverage @ residuals) + stiffness * (prior - state))
+    return state[:2], covariance[:2, :2]
+
+
+def _centred(pixels: Floats) -> Floats:
+    return pixels - _WINDOW.ravel() @ pixels.reshape(-1, 2)
+
+
+def _likeness(scene: Floats, kernel: Floats) -> Floats:
+    """The weighted correlation at every whole offset."""
+    means, squares = (
+        cv2.sepFilter2D(values, -1, _TAPER, _TAPER)[RADIUS:-RADIUS, RADIUS:-RADIUS]
+        for values in (scene, scene * scene)
+    )
+    spread = np.sqrt(np.maximum((squares - means * means).sum(axis=2), 1e-6))
+    return cv2.matchTemplate(scene, kernel, cv2.TM_CCORR) / spread

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from repfpn_detector.media.encodings import Picture
-from repfpn_detector.tracking.matching import Template
+from repfpn_detector.tracking.matching import RADIUS, Patch, align
 from repfpn_detector.tracking.rig import Array, NoDepthError, Rig
 from repfpn_detector.tracking.track import Tracked
 
@@ -19,15 +20,21 @@ OFF_LINE = 0.04
 """How far apart the eyes' tips may lie across the epipolar line, as a slope like y / z."""
 OFF_LINE_REFINED = 0.006
 """The same after matching. More means a wrong match, or a calibration that no longer holds."""
-JAW_RADIUS = 0.005
+JAW_RADIUS = 0.007
 """Metres around the tip that are matched."""
-RECENT = 0.11
+RECENT = 0.16
 """Seconds within which the previous right image shows the jaws' velocity."""
 ACCELERATION = 0.2
 """Of a hand-guided tool, in metres a second squared."""
-MATCH_ERROR = 0.0004
-"""Of a match, as a slope."""
-JAW_DEPTH = 0.001
+TIP_DISAGREEMENT = 0.008
+"""Between the network's tips in the two eyes, as a slope."""
+CALIBRATION = 0.0005
+"""The usual error of the epipolar line, as a slope."""
+CROWDED = 2.2
+"""Another tool within this many times `JAW_RADIUS` shows in the patch."""
+CROWDED_DEPTH = 0.005
+"""Metres of doubt where another tool is so near that its pixels may be the ones matched."""
+JAW_DEPTH = 0.0015
 """Metres: the surface that is matched is not the middle of the jaws."""
 
 
@@ -89,32 +96,57 @@ class Stereo:
         ]
 
     def _refine(self, left: Glimpse, own: Tracked, other: Tracked, rough: float) -> Tip3D | None:
-        assert own.tip
-        assert other.tip
-        rig, right, focal = self.rig, self._rights[-1], self.rig.focal_length
-        scale = focal * rough / rig.baseline  # Pixels a metre.
-        template = Template(left.picture, own.tip, JAW_RADIUS * scale)
-        if not (match := template.find(right.picture, other.tip)):
+        rig = self.rig
+        step = max(JAW_RADIUS * rough / rig.baseline / RADIUS, 0.5 / rig.focal_length)
+        jaws = Patch.around(left.picture, rig.left, np.array(own.tip), step)
+        right, drift = self._right_at(left.seconds, other, step, rough / rig.baseline)
+        expected = np.array([0, jaws.ray[1] - right.ray[1]]) / step
+        spread = np.sqrt([TIP_DISAGREEMENT**2, CALIBRATION**2 + drift]) / step
+        if not (match := align(jaws, right, expected, spread, slanted=True)):
             return None
-        position, likeness = match
-        noise = (MATCH_ERROR * focal) ** 2 * (1 + 30 * (1 - likeness))
-
-        # Bring the right eye's measurement to the left's stamp; what that leaves is added noise.
-        skew, period = left.seconds - right.seconds, right.seconds - self._rights[0].seconds
-        velocity, variance = np.array(other.velocity), noise + other.velocity_variance * skew**2
-        if abs(skew) > 1e-4 and 0 < period < RECENT:
-            x, y = position - velocity * period
-            if earlier := template.find(self._rights[0].picture, (x, y)):
-                velocity, share = (position - earlier[0]) / period, skew / period
-                bend = ACCELERATION * scale * skew * (skew + period) / 2
-                variance = noise * (1 + max(0, share * (1 + share))) + bend**2
-
-        ray = rig.left.rectify(own.tip)[0]
-        disparity, across = ray - rig.right.rectify(position + velocity * skew)[0]
-        variance /= focal**2
+        disparity, across = jaws.ray - right.ray - match[0] * step
         in_range = rig.baseline / DEPTHS[1] < disparity < rig.baseline / DEPTHS[0]
-        if not in_range or abs(across) > OFF_LINE_REFINED + 2 * variance**0.5:
+        if not in_range or abs(across) > OFF_LINE_REFINED + 2 * drift**0.5:
             return None
-        variance += (JAW_DEPTH * disparity**2 / rig.baseline) ** 2
-        lateral = own.tip_variance / focal**2
-        return Tip3D(*rig.triangulate(ray, disparity, (lateral, lateral, variance)))
+        reach = CROWDED * RADIUS * step * rig.focal_length
+        crowded = any(_passes_near(tool, own, reach) for tool in left.tools if tool is not own)
+        doubt = (CROWDED_DEPTH if crowded else JAW_DEPTH) * disparity**2 / rig.baseline
+        variance = match[1][0, 0] * step**2 + drift + doubt**2
+        lateral = own.tip_variance / rig.focal_length**2
+        return Tip3D(*rig.triangulate(jaws.ray, disparity, (lateral, lateral, variance)))
+
+    def _right_at(
+        self, seconds: float, tool: Tracked, step: float, per_metre: float
+    ) -> tuple[Patch, float]:
+        """The right eye's view of the jaws at this time, and the variance of its ray.
+
+        The last two images are aligned and blended, which also follows jaws that open or turn.
+        """
+        lens, focal = self.rig.right, self.rig.focal_length
+        before, now = self._rights[0], self._rights[-1]
+        skew, period = seconds - now.seconds, now.seconds - before.seconds
+        tip, velocity = np.array(tool.tip), np.array(tool.velocity)
+        patch = Patch.around(now.picture, lens, tip, step)
+        if abs(skew) > 1e-4 and abs(skew) <= 1.5 * period < RECENT:
+            earlier = Patch.around(before.picture, lens, tip - velocity * period, step)
+            spread = np.full(2, tool.velocity_variance**0.5 * period / focal / step)
+            if flow := align(patch, earlier, np.zeros(2), spread, slanted=False):
+                share = skew / period
+                pixels = cv2.addWeighted(
+                    patch.pixels, 1 + share, earlier.shifted(flow[0]), -share, 0
+                )
+                ray = patch.ray + share * (patch.ray - earlier.ray - flow[0] * step)
+                return Patch(pixels, ray), (
+                    ACCELERATION * per_metre * skew * (skew + period) / 2
+                ) ** 2
+        ray = lens.rectify(tip + velocity * skew)[0]
+        return Patch(patch.pixels, ray), tool.velocity_variance * (skew / focal) ** 2
+
+
+def _passes_near(other: Tracked, tool: Tracked, reach: float) -> bool:
+    """Whether `other`, as the line from its tip back along its shaft, is this near the tip."""
+    tip = np.array(tool.tip)
+    if not (other.tip and other.axis):
+        return bool(np.linalg.norm(tip - tip.clip(other.box[:2], other.box[2:])) < reach / 2)
+    offset = tip - other.tip
+    return bool(np.linalg.norm(offset - min(0, offset @ other.axis) * np.array(other.axis)) < reach)

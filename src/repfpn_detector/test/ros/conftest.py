@@ -61,12 +61,12 @@ class Rig:
         self.node.create_subscription(kind, topic, self.heard[topic].append, qos)
         return self.heard[topic]
 
-    def start(self, *arguments):
+    def start(self, *arguments, node="node"):
         """The node as its own process."""
         ros = ["--ros-args", "-r", f"__ns:={self.namespace}", "-p", "backend:=openvino", *arguments]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "repfpn_detector.ros.node", *ros], stderr=log
+                [sys.executable, "-m", f"repfpn_detector.ros.{node}", *ros], stderr=log
             )
 
     def start_inside(self):

@@ -17,7 +17,7 @@ from torch import Tensor
 from repfpn_detector.arrays import Floats, Pixels
 from repfpn_training.export.calibration import calibrate
 from repfpn_training.export.equalisation import equalise
-from repfpn_training.export.rounding import is_peaked, patch_moments, round_compensated
+from repfpn_training.export.rounding import is_worth_compensating, patch_moments, round_compensated
 from repfpn_training.model.network import OUTPUT_LAYERS
 
 OUTPUT_CHANNEL_AXIS = {"Conv": 0, "ConvTranspose": 1}
@@ -57,12 +57,12 @@ def quantise(model: onnx.ModelProto, images: Sequence[Pixels]) -> onnx.ModelProt
         constants[f"scale{number}"] = np.array(scale, np.float32)
         scale_of |= dict.fromkeys(groups[number], f"scale{number}")
 
-    peaked = {
-        node.input[1]: node.input[0]
+    patches = {
+        node.input[1]: (node.input[0], constants[node.input[1]].shape[-1])
         for node in filter(_is_quantised, model.graph.node)
-        if is_peaked(constants[node.input[1]])
+        if node.op_type == "Conv" and is_worth_compensating(constants[node.input[1]])
     }
-    moments = patch_moments(model, peaked.values(), images)
+    moments = patch_moments(model, patches.values(), images)
 
     nodes = []
     for original in model.graph.node:
@@ -74,7 +74,7 @@ def quantise(model: onnx.ModelProto, images: Sequence[Pixels]) -> onnx.ModelProt
         if _is_quantised(node):
             name, axis = node.input[1], OUTPUT_CHANNEL_AXIS[node.op_type]
             constants[name], constants[f"{name}.scale"] = _by_channel(
-                constants[name], axis, moments[peaked[name]] if name in peaked else None
+                constants[name], axis, moments[patches[name]] if name in patches else None
             )
             node.input[1] = f"{name}.dq"
             inputs = [name, f"{name}.scale"]

@@ -1,7 +1,8 @@
 """Rounding a kernel so that its errors cancel on real inputs (GPTQ, arXiv 2210.17323).
 
 A fused RepVGG kernel holds its identity branch as one large weight in each channel. That sets the
-channel's scale, and leaves the other weights only a few levels.
+channel's scale, and leaves the other weights only a few levels. A narrow network has few weights
+over which plain rounding could average out.
 """
 
 from __future__ import annotations
@@ -19,25 +20,30 @@ from repfpn_training.export.activations import activations
 
 PEAKED = 10
 """The ratio of a channel's largest weight to its typical one."""
+FEW_INPUTS = 1024
+ENOUGH_ROWS = 48
 DAMPING = 0.01
 
 
-def is_peaked(kernel: Floats) -> bool:
-    """Whether this is a 3x3 kernel that is worth the time of careful rounding."""
+def is_worth_compensating(kernel: Floats) -> bool:
+    """Careful rounding takes a time that grows with the cube of a channel's inputs."""
     channels = kernel.reshape(len(kernel), -1)
     ratios = np.abs(channels).max(axis=1) / (channels.std(axis=1) + 1e-12)
-    return kernel.shape[2:] == (3, 3) and bool(np.median(ratios) > PEAKED)
+    depthwise = kernel.shape[1] == 1
+    return not depthwise and (channels.shape[1] <= FEW_INPUTS or bool(np.median(ratios) > PEAKED))
 
 
 def patch_moments(
-    model: onnx.ModelProto, names: Collection[str], images: Sequence[Pixels]
-) -> dict[str, Tensor]:
-    """For each named tensor, the second moments of its 3x3 patches."""
-    moments = dict.fromkeys(names, torch.zeros(()))
-    for tensors in activations(model, names, images):
-        for name, total in moments.items():
-            patches = unfold(torch.from_numpy(tensors[name]), 3, padding=1)[0]
-            moments[name] = torch.addmm(total, patches, patches.T)
+    model: onnx.ModelProto, patches: Collection[tuple[str, int]], images: Sequence[Pixels]
+) -> dict[tuple[str, int], Tensor]:
+    """For each tensor's name and kernel size, the second moments of the tensor's patches."""
+    moments = dict.fromkeys(patches, torch.zeros(()))
+    for tensors in activations(model, [name for name, _ in patches], images):
+        for (name, size), total in moments.items():
+            tensor = torch.from_numpy(tensors[name])
+            stride = 1 + tensor.shape[2] // ENOUGH_ROWS
+            columns = unfold(tensor, size, padding=size // 2, stride=stride)[0]
+            moments[name, size] = torch.addmm(total, columns, columns.T)
     return moments
 
 

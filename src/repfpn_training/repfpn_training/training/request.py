@@ -15,7 +15,14 @@ from repfpn_training.training.run import LAST, Run
 from repfpn_training.training.starting import StartingModel
 
 DEFAULT_CONFIG = "tip"
-FINE_TUNING = {"epochs": 40, "minutes": None, "stages": (), "batch_size": 16, "validate_every": 1}
+FINE_TUNING = {
+    "epochs": 40,
+    "minutes": None,
+    "stages": (),
+    "batch_size": 16,
+    "validate_every": 1,
+    "warm_up": 0.05,
+}
 """In place of the long schedule that made the starting model."""
 
 

@@ -1,0 +1,236 @@
+"""Ours and the peer in turn, on the same frames, through every interface.
+
+benchmarks/run latency.py DATA [SECTION ...]
+
+DATA holds endovis17 and clips/endovis17-case3-1080p.mp4. Run peer.py once beforehand. Sections:
+detector, paper, node, inputs, video, training, start, resize, accuracy.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from itertools import cycle, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import cv2
+import node_latency
+import numpy as np
+import torch
+
+from repfpn_detector import Detections, Detector
+from repfpn_detector.inference import letterbox
+from repfpn_detector.inference.backends.openvino import OpenVinoBackend
+from repfpn_detector.inference.content_area import find_content_area
+from repfpn_detector.inference.timing import latency_table, time_stages
+from repfpn_detector.labels import truth_of
+from repfpn_detector.media.video import VideoWriter, open_video
+from repfpn_detector.scoring import FAINTEST_SCORE, match, score
+from repfpn_training.config import load_config
+from repfpn_training.data.dataset import open_dataset, read_all
+from repfpn_training.export.graph import export_graph
+from repfpn_training.export.quantisation import quantise
+from repfpn_training.model.network import Network
+
+DATA = Path(sys.argv[1]) if sys.argv[1:] else sys.exit(__doc__)
+WORKSPACE = Path(os.environ["VIRTUAL_ENV"], "bin", "python")
+VIDEO_FRAMES = 600
+
+
+@cache
+def clip() -> list[Any]:
+    video = open_video(DATA / "clips" / "endovis17-case3-1080p.mp4")
+    return [frame.picture.pixels for frame in video.frames]
+
+
+@cache
+def cropped() -> list[Any]:
+    """The clip's frames at 1280x1024, as the challenge crops them."""
+    return [frame[28:1052, 320:1600].copy() for frame in clip()]
+
+
+def in_turns(
+    calls: Mapping[str, Callable[[Any], object]], images: Sequence[Any], rounds: int, count: int
+) -> dict[str, float]:
+    """The median milliseconds of each call."""
+    seconds: dict[str, list[float]] = {name: [] for name in calls}
+    for _ in range(rounds):
+        for name, call in calls.items():
+            time.sleep(0.1)  # The last runtime's threads spin for a while.
+            call(images[0])
+            for image in islice(cycle(images), count):
+                start = time.perf_counter()
+                call(image)
+                seconds[name].append(time.perf_counter() - start)
+    return {name: 1000 * float(np.median(series)) for name, series in seconds.items()}
+
+
+def ratios(title: str, medians: Mapping[str, float], unit: str = "ms") -> None:
+    print(title)
+    for name, median in medians.items():
+        print(f"  {name:34}{median:8.2f} {unit}{median / medians['ours']:7.2f}x")
+
+
+@cache
+def fastest(*names: str) -> Path:
+    import peer
+
+    calls = {str(path): peer.predictor(path) for path in peer.exports_of(*names)}
+    medians = in_turns(calls, cropped(), 2, 8)
+    print("Exports:", ", ".join(f"{Path(n).name} {ms:.1f} ms" for n, ms in medians.items()))
+    return Path(min(medians, key=medians.__getitem__))
+
+
+def detector() -> None:
+    import peer
+
+    ours, best = Detector.load(), [fastest(name) for name in ("yolo11n", "yolo26n")]
+    calls = {"ours": ours} | {path.name: peer.predictor(path) for path in best}
+    ratios(f"Detector, 1280x1024; {ours.backend.description}", in_turns(calls, cropped(), 12, 40))
+    for size in ((640, 480), (1920, 1080), (3840, 2160)):
+        images = [cv2.resize(image, size) for image in cropped()[:6]]
+        ratios(f"Detector, {size[0]}x{size[1]}", in_turns(calls, images, 4, 24))
+    print(latency_table(time_stages(ours, cropped(), 400)))
+
+
+def paper() -> None:
+    """Both networks have random weights and find nothing."""
+    import peer
+
+    config = load_config("paper").changed({"network": {"input_size": (640, 640)}}).network
+    graph = quantise(export_graph(Network(config, 7), torch.float32), cropped()[:1])
+    calls = {"ours": Detector(OpenVinoBackend(graph.SerializeToString(), "int8"), [""] * 7, 0.25)}
+    for path in (peer.HOME / "yolov8s.pt", fastest("yolov8s")):
+        calls[path.name] = peer.predictor(path, rect=False)
+    ratios("The paper's network at 640x640, INT8", in_turns(calls, cropped(), 3, 6))
+
+
+def node() -> None:
+    node_latency.against_peer(fastest("yolo11n"))
+
+
+def _seconds(*command: object) -> float:
+    start = time.perf_counter()
+    subprocess.run(list(map(str, command)), check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def video() -> None:
+    with TemporaryDirectory() as scratch:
+        source = Path(scratch, "long.mp4")
+        with VideoWriter(source, 25) as writer:
+            for image in islice(cycle(cropped()), VIDEO_FRAMES):
+                writer.write(image)
+        ours = WORKSPACE, "-m", "repfpn_detector.cli", "detect", source, "--jsonl", f"{scratch}/a"
+        entry = "from ultralytics.cfg import entrypoint; entrypoint()"
+        theirs = sys.executable, "-c", entry, "predict", "task=detect", f"source={source}"
+        theirs += f"model={fastest('yolo11n')}", "imgsz=256,320", f"project={scratch}"
+        for drawn in (False, True):
+            medians = {
+                "ours": _seconds(*ours, *(["--video", f"{scratch}/a.mp4"] if drawn else [])),
+                "yolo predict": _seconds(*theirs, f"save={drawn}"),
+            }
+            ratios(f"{VIDEO_FRAMES} frames of 1280x1024, video written: {drawn}", medians, "s")
+
+
+def training() -> None:
+    """Ours is timed over its second epoch, and the peer after its first batches."""
+    import peer
+
+    ends = peer.train("timing", epochs=1, fraction=0.4, val=False)
+    rates = {"yolo train": 16 * (len(ends) - 7) / (ends[-2] - ends[5])}
+    several = "-m torch.distributed.run --standalone --local-addr 127.0.0.1 --nproc-per-node cpu"
+    config = load_config("tip").changed({"augmentation": {"simulated": 0}}).lasting(2, None)
+    for title, launcher in ("repfpn-train fit", ""), ("the same under torchrun", several):
+        with TemporaryDirectory() as scratch:
+            (file := Path(scratch, "tip.yaml")).write_text(config.model_dump_json())
+            fit = "-m", "repfpn_training.cli", "fit", DATA / "endovis17", "--config", file
+            environment = "env", "-u", "OMP_NUM_THREADS"  # Ultralytics sets it to 1 on import.
+            _seconds(*environment, WORKSPACE, *launcher.split(), *fit, "--out", f"{scratch}/run")
+            lines = Path(scratch, "run", "history.jsonl").read_text().splitlines()
+        first, second = (json.loads(line)["minutes"] for line in lines)
+        images, batch = (
+            len(open_dataset(DATA / "endovis17").frames("train")),
+            config.schedule.batch_size,
+        )
+        rates[title] = images // batch * batch / (60 * (second - first))
+    print("Training, images a second")
+    for title, rate in rates.items():
+        print(f"  {title:34}{rate:8.1f}{rate / rates['yolo train']:7.2f}x")
+
+
+def start() -> None:
+    with TemporaryDirectory() as scratch:
+        cv2.imwrite(frame := f"{scratch}/frame.jpg", cropped()[0])
+        command = WORKSPACE, "-m", "repfpn_detector.cli", "detect", frame
+        print(
+            f"repfpn detect on one frame: {np.median([_seconds(*command) for _ in range(5)]):.2f} s"
+        )
+    print(f"the node, from its start to its first detections: {node_latency.start_up():.2f} s")
+
+
+def resize() -> None:
+    """Our quick resize against OpenCV's area averaging, on the 1080p clip."""
+    ours, quick = Detector.load(), letterbox.resample
+    found = [ours(frame) for frame in clip()]
+    letterbox.resample = lambda image, size, out: cv2.resize(image, size, out, 0, 0, cv2.INTER_AREA)
+    exact = [ours(frame) for frame in clip()]
+    letterbox.resample = quick
+    boxes, scores = [], []
+    for one, other in zip(found, exact, strict=True):
+        rows = match(other, one)
+        boxes += abs(one.boxes - other.boxes[rows])[rows >= 0].ravel().tolist()
+        scores += abs(one.scores - other.scores[rows])[rows >= 0].tolist()
+    print(
+        f"Resize: {len(scores)} of {sum(map(len, exact))} tools are the same; edges differ by "
+        f"{np.mean(boxes):.2f} of {find_content_area(clip()[0]).width} pixels on average and their "
+        f"scores by {np.mean(scores):.4f}"
+    )
+
+
+def accuracy() -> None:
+    """On validation, by the top class, which is all that `predict` gives."""
+    import peer
+
+    theirs, ours = peer.predictor(fastest("yolo11n"), conf=FAINTEST_SCORE), Detector.load()
+    ours.confidence = FAINTEST_SCORE
+
+    def predicted(image: Any) -> Detections:
+        boxes = theirs(image).boxes.numpy()
+        return Detections.without_tips(
+            boxes.xyxy, np.eye(7)[boxes.cls.astype(int)] * boxes.conf[:, None]
+        )
+
+    frames = list(read_all(open_dataset(DATA / "endovis17").frames("val")))
+    for name, call in ("ours", ours), ("yolo11n", predicted):
+        top = score([(truth_of(tools, 7), call(image)) for _, image, tools in frames]).top_class
+        print(f"Validation, top class, {name}: {top.map50:.3f} / {top.map50_95:.3f}")
+
+
+def main() -> None:
+    sections = [
+        detector,
+        paper,
+        node,
+        node_latency.inputs,
+        video,
+        training,
+        start,
+        resize,
+        accuracy,
+    ]
+    sys.stdout.reconfigure(line_buffering=True)
+    for section in sections:
+        if section.__name__ in sys.argv[2:] or not sys.argv[2:]:
+            section()
+
+
+if __name__ == "__main__":
+    main()

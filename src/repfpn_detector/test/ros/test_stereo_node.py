@@ -1,0 +1,112 @@
+import array
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from geometry_msgs.msg import PoseStamped
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from visualization_msgs.msg import MarkerArray
+
+from repfpn_detector.media.bag_writer import calibration
+from repfpn_detector.simulation import Scene
+
+SCENE = Scene(3, classes=(0, 5))
+EXAMPLE = Path(__file__).parents[4] / "examples" / "follow_tip.py"
+
+
+class Endoscope:
+    """Its left eye is raw and its right eye compressed."""
+
+    def __init__(self, rig):
+        self.rig, self.now, node = rig, 0.0, rig.node
+        self.poses = rig.listen(PoseStamped, "tips/left")
+        self.scissors = rig.listen(PoseStamped, "tips/monopolar_curved_scissors")
+        self.markers = rig.listen(MarkerArray, "markers")
+        rig.start("-p", "slots:=[left, Monopolar_Curved_Scissors]", node="stereo_node")
+        self.infos = {
+            e: node.create_publisher(CameraInfo, f"{e}/camera_info", 1) for e in ("left", "right")
+        }
+        self.right = node.create_publisher(CompressedImage, "right/image_raw/compressed", 10)
+        rig.until(
+            lambda: all(p.get_subscription_count() for p in (self.right, *self.infos.values()))
+        )
+        rig.connect("left/image_raw", Image)
+
+    def calibrate(self, **changes):
+        for eye, publisher in self.infos.items():
+            fields = {"width": 640, "height": 512} | calibration(SCENE.camera, eye) | {"d": []}
+            publisher.publish(CameraInfo(**fields | changes))
+        time.sleep(0.3)
+
+    def step(self, skew=0.01, origin=100, right=None):
+        """Sends a pair, or the left image alone if `skew` is None; gives its `tools`."""
+        self.now += 1 / 30
+        left = self.rig.image(SCENE.render(self.now).image)
+        self._stamp(left, origin and origin + self.now)
+        if skew is not None:
+            pixels = SCENE.render(self.now + skew, "right").image if right is None else right
+            data = array.array("B", cv2.imencode(".png", pixels)[1].tobytes())
+            self.right.publish(
+                self._stamp(CompressedImage(format="png", data=data), origin + self.now + skew)
+            )
+            time.sleep(0.05)
+        return self.rig.ask(left)
+
+    def _stamp(self, message, seconds):
+        message.header.stamp.sec, message.header.stamp.nanosec = divmod(round(seconds * 1e9), 10**9)
+        return message
+
+
+def test_each_slot_gets_its_tools_tip_in_metres_and_the_example_follows_one(rig):
+    scope = Endoscope(rig)
+    scope.calibrate()
+    command = [sys.executable, EXAMPLE, "--ros-args", "-r", f"__ns:={rig.namespace}"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as example:
+        assert example.stdout.readline().startswith("hold still")
+        messages = [scope.step() for _ in range(6)]
+        rig.until(lambda: scope.poses and scope.poses[-1].header == messages[-1].header)
+        time.sleep(0.3)
+        example.send_signal(signal.SIGINT)
+        lines = [line.split() for line in example.stdout if line.startswith("tool")]
+    forceps, scissors = (tool.tip_3d for tool in SCENE.render(scope.now).tools)
+    for heard, truth in (scope.poses, forceps), (scope.scissors, scissors):
+        position = heard[-1].pose.position
+        assert (position.x, position.y, position.z) == pytest.approx(truth, abs=0.005)
+    assert scope.poses[-1].header.frame_id == "left_optical"
+    tool = next(tool for tool in messages[-1].tools if tool.class_id == 0)
+    turn = scope.poses[-1].pose.orientation
+    assert (1 - 2 * turn.z**2, 2 * turn.z * turn.w) == pytest.approx(
+        (tool.axis.x, tool.axis.y), abs=1e-3
+    )
+    assert np.linalg.eigvalsh(tool.tip_3d_covariance.reshape(3, 3)).min() > 0
+    assert len(scope.markers[-1].markers) == 5
+    assert len({line[1] for line in lines}) == 1
+    assert np.float64(lines[-1][3:6]) == pytest.approx(np.multiply(forceps, (-1, -1, 1)), abs=0.005)
+
+
+def test_whatever_spoils_depth_leaves_2d_results_and_names_the_cause(rig):
+    scope = Endoscope(rig)
+
+    def refuses(cause, **pair):
+        message = scope.step(**pair)
+        assert cause in message.depth_detail
+        assert message.status == message.OK
+        assert [(tool.has_tip, tool.has_tip_3d) for tool in message.tools] == [(True, False)] * 2
+        assert rig.diagnosed(cause)["level"] == b"\x01"
+
+    refuses("left/camera_info", skew=None)
+    scope.calibrate(k=[0.0] * 9)
+    refuses("not calibrated", skew=None)
+    scope.calibrate()
+    refuses("no image comes", skew=None)
+    refuses("max_skew", skew=-0.05)
+    refuses("in the right eye", right=np.zeros((512, 640, 3), np.uint8))
+    refuses("no stamps", origin=0)
+    scope.calibrate(width=1280)
+    refuses("was calibrated at")
+    assert scope.poses == []

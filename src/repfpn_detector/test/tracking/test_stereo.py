@@ -1,0 +1,111 @@
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from repfpn_detector.media.bag_writer import calibration
+from repfpn_detector.media.encodings import Picture
+from repfpn_detector.simulation import Scene, StereoCamera
+from repfpn_detector.tracking.rig import NoDepthError, Rig
+from repfpn_detector.tracking.stereo import Glimpse, Stereo
+from repfpn_detector.tracking.tracker import Tracker
+
+CAMERA = StereoCamera.of_size(640, 512)
+
+
+def info(eye, **changes):
+    whole = {"binning_x": 0, "binning_y": 0, "roi": SimpleNamespace(x_offset=0, y_offset=0)}
+    return SimpleNamespace(
+        **{"width": 640, "height": 512} | whole | calibration(CAMERA, eye) | changes
+    )
+
+
+def raw_rig(distortion=(-0.3, 0.1, 0.002, -0.001, 0)):
+    """Distorted eyes that are turned away from their rectified frames."""
+    turns = {"left": (0.01, 0.03, 0.02), "right": (-0.02, -0.03, -0.04)}
+    lens = {"d": distortion, "k": (660, 0, 310, 0, 650, 260, 0, 0, 1)}
+    eyes = [info(eye, r=cv2.Rodrigues(turn)[0].ravel(), **lens) for eye, turn in turns.items()]
+    return Rig.of_infos(*eyes, rectified=False)
+
+
+def locate(detector, seed, skew, rig=None, distort=lambda image, _: image):
+    """The true tips and the found ones, at the third frame."""
+    scene, trackers = Scene(seed, classes=(0, 5)), {"left": Tracker(), "right": Tracker()}
+    stereo = Stereo(rig or Rig.of_infos(info("left"), info("right"), rectified=True))
+    for now in 2 + np.arange(3) / 30:
+        eyes = []
+        for (eye, tracker), seconds in zip(trackers.items(), (now, now + skew), strict=True):
+            image = distort(scene.render(seconds, eye).image, getattr(stereo.rig, eye))
+            tools = tracker.update(detector(image), seconds).tools
+            eyes.append(Glimpse(Picture(image), seconds, tools))
+        tips = stereo.locate(*eyes)
+    return np.array([tool.tip_3d for tool in scene.render(now).tools]), list(tips.values())
+
+
+@given(st.floats(-0.4, 0.4), st.floats(-0.3, 0.3), st.floats(0.04, 0.15))
+def test_a_point_seen_by_raw_eyes_is_found_in_the_left_optical_frame(x, y, z):
+    rig, point = raw_rig(), np.array([x * z, y * z, z])
+    rays = []
+    for lens, offset in (rig.left, 0), (rig.right, rig.baseline):
+        own = lens.rotation.T @ (rig.left.rotation @ point - (offset, 0, 0))
+        pixel = cv2.projectPoints(own[None], np.zeros(3), np.zeros(3), lens.matrix, lens.distortion)
+        rays.append(lens.rectify(pixel[0] + 0.5)[0])
+    found, covariance = rig.triangulate(rays[0], rays[0][0] - rays[1][0], (1e-6,) * 3)
+    assert found == pytest.approx(point, abs=1e-5)
+    assert covariance[2, 2] ** 0.5 == pytest.approx(1e-3 * z**2 / rig.baseline, rel=0.06)
+
+
+@pytest.mark.parametrize("skew", [0, 0.017, -0.017])
+def test_moving_tips_are_found_to_millimetres_whatever_the_skew(detector, skew):
+    errors = []
+    for seed in range(20, 24):
+        truth, tips = locate(detector, seed, skew)
+        errors += [np.linalg.norm(truth - tip.position, axis=1).min() for tip in tips]
+    assert len(errors) >= 6
+    assert np.median(errors) < 0.003
+
+
+def test_raw_images_give_the_same_tips(detector):
+    def distort(image, lens):
+        rays = lens.rectify(np.indices((640, 512)).T + 0.5).reshape(512, 640, 2)
+        pixels = rays * (CAMERA.fx, CAMERA.fy) + (CAMERA.cx, CAMERA.cy)
+        return cv2.remap(image, pixels.astype(np.float32), None, cv2.INTER_LINEAR)
+
+    rig, errors = raw_rig((-0.1, 0.02, 0, 0, 0)), []
+    for seed in (20, 21):
+        truth, tips = locate(detector, seed, 0.008, rig, distort)
+        errors += [
+            np.linalg.norm(truth @ rig.left.rotation - t.position, axis=1).min() for t in tips
+        ]
+    assert len(errors) >= 3
+    assert np.median(errors) < 0.003
+
+
+def test_swapped_eyes_and_a_stale_calibration_give_no_tip(detector):
+    scene, rig = (
+        Scene(20, classes=(0, 5)),
+        Rig.of_infos(info("left"), info("right"), rectified=True),
+    )
+    left, right = (scene.render(2, eye).image for eye in ("left", "right"))
+    for pair in (right, left), (left, left), (left, np.roll(right, 12, axis=0)):
+        eyes = [Glimpse(Picture(i), 2, Tracker().update(detector(i), 2).tools) for i in pair]
+        assert Stereo(rig).locate(*eyes) == {}
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"k": [0] * 9}, "not calibrated"),
+        ({"p": info("left").p}, "no baseline"),
+        ({"p": info("right").p * np.where(np.arange(12) == 3, 1000, 1)}, "metres"),
+        ({"r": [0] * 9}, "not a rotation"),
+        ({"d": [0.1] * 3}, "3 coefficients"),
+        ({"binning_x": 2}, "binning"),
+    ],
+)
+def test_an_unusable_calibration_says_why(changes, cause):
+    with pytest.raises(NoDepthError, match=cause):
+        Rig.of_infos(info("left"), info("right", **changes), rectified=False)

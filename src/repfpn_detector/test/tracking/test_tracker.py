@@ -1,0 +1,122 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from repfpn_detector import Detections, RepFPNError
+from repfpn_detector.inference.content_area import Area
+from repfpn_detector.tracking.sighting import Side
+from repfpn_detector.tracking.slots import Slots
+from repfpn_detector.tracking.tracker import Tracker, untracked
+
+SIZE = np.array([640, 512])
+PORTS = {"left": (-300, 350), "right": (940, 350), "top": (320, -300)}
+
+
+def frame(*tools, tips=True):
+    """Each tool is its port, its tip and its class."""
+    boxes, points, axes = [], [], []
+    for port, tip, _ in tools:
+        axis = np.subtract(tip, PORTS[port]) / math.dist(tip, PORTS[port])
+        shaft = tip - np.arange(-20, 900)[:, None] * axis
+        shaft = shaft[((shaft >= 0) & (shaft <= SIZE)).all(axis=1)]
+        boxes.append(np.clip([shaft.min(axis=0) - 15, shaft.max(axis=0) + 15], 0, SIZE).ravel())
+        points.append(tip)
+        axes.append(axis)
+    scores = 0.85 * np.eye(3)[[class_id for *_, class_id in tools]] + 0.01
+    found = replace(Detections.without_tips(boxes, scores), area=Area(0, 0, *SIZE.tolist()))
+    if not tips:
+        return found
+    return replace(found, tips=np.reshape(points, (-1, 2)), axes=np.reshape(axes, (-1, 2)))
+
+
+def run(tracker, start, seconds, *tools, rate=30, tips=True):
+    times = start + np.arange(round(seconds * rate)) / rate
+    return [tracker.update(frame(*tools, tips=tips), now) for now in times][-1]
+
+
+@given(st.sampled_from([2, 10, 25, 60]), st.integers(0, 99), st.booleans())
+def test_twin_tools_keep_their_ids_as_they_cross_and_frames_drop(rate, seed, tips):
+    tracker, rng, ids = Tracker(), np.random.default_rng(seed), set()
+    for now in np.arange(0, 6, 1 / rate)[rng.random(6 * rate) > 0.3]:
+        swing = 200 * math.sin(2 * now)
+        tools = [("left", (320 + swing, 250), 0), ("right", (320 - swing, 260), 0)]
+        order = rng.permutation(2)
+        followed = tracker.update(frame(*(tools[i] for i in order), tips=tips), now)
+        ids.add(tuple(np.array(followed.ids)[order]))
+    assert len(ids) == 1
+
+
+@pytest.mark.parametrize("tips", [True, False])
+def test_a_tool_gets_its_id_back_but_another_in_its_place_does_not(tips):
+    tracker, spot = Tracker(), (300, 250)
+    assert run(tracker, 0, 1, ("left", spot, 0), tips=tips).ids == [1]
+    assert run(tracker, 1, 5).tools == []
+    assert run(tracker, 6, 1, ("right", spot, 0), tips=tips).ids == [2]
+    assert run(tracker, 12, 1, ("left", spot, 1), tips=tips).ids == [3]
+    assert run(tracker, 20, 1, ("left", (60, 380), 0), tips=tips).ids == [1]
+
+
+@pytest.mark.parametrize("rate", [2, 60])
+def test_the_vote_outlasts_a_wrong_frame_and_follows_an_exchange(rate):
+    tracker, forceps, scissors = Tracker(), ("left", (300, 250), 0), ("left", (300, 250), 2)
+    run(tracker, 0, 10, forceps, rate=rate)
+    assert run(tracker, 10, 0.5, scissors, rate=rate).tools[0][:2] == (1, 0)
+    assert run(tracker, 10.5, 3, scissors, rate=rate).tools[0][:2] == (1, 2)
+
+
+@pytest.mark.parametrize("rate", [2, 30, 60])
+def test_velocity_is_in_pixels_a_second_and_a_lost_tool_coasts_briefly(rate):
+    tracker = Tracker()
+    for now in np.arange(0, 2.001, 1 / rate):
+        (tool,) = tracker.update(frame(("top", (200 + 80 * now, 300 - 30 * now), 1)), now).tools
+    assert tool.velocity == pytest.approx((80, -30), abs=5)
+    assert (tool.measured, tool.side) == (True, Side.TOP)
+    ids, (coasting,) = tracker.update(frame(), 2.1)
+    assert (ids, coasting.measured) == ([], False)
+    assert coasting.tip == pytest.approx((368, 237), abs=1)
+    assert coasting.tip_variance > tool.tip_variance
+    assert tracker.update(frame(), 2.7).tools == []
+
+
+def test_time_that_runs_backwards_and_a_reset_start_new_ids():
+    tracker, tool = Tracker(), ("left", (300, 250), 0)
+    assert [run(tracker, start, 1, tool).ids for start in (5, 6, 2)] == [[1], [1], [2]]
+    tracker.reset()
+    assert run(tracker, 3, 1, tool).ids == [3]
+
+
+@given(st.lists(st.sampled_from([0, 1e-9, 0.03, 1, 1.8e9]), min_size=1, max_size=12))
+def test_no_stamps_give_a_nan(stamps):
+    tracker = Tracker()
+    for index, stamp in enumerate(stamps):
+        tool = tracker.update(frame(("left", (300 + 9 * index, 250), 0)), stamp).tools[0]
+        assert np.isfinite([*tool.tip, *tool.velocity, tool.tip_variance]).all()
+
+
+def test_zero_stamps_keep_ids_invent_no_velocity_and_still_age_tracks():
+    tracker = Tracker()
+    for x in range(300, 330, 3):
+        (tool,) = tracker.update(frame(("left", (x, 250), 0)), 0).tools
+    assert (tool.id, tool.velocity) == (1, (0, 0))
+    assert [tracker.update(frame(), 0).tools for _ in range(30)][-1] == []
+
+
+def test_a_model_without_tips_gets_none_invented():
+    (tool,) = run(Tracker(), 0, 1, ("right", (300, 250), 0), tips=False).tools
+    assert (tool.tip, tool.axis, tool.side) == (None, None, Side.RIGHT)
+    assert untracked(frame(("right", (300, 250), 0))).ids == [0]
+
+
+def test_a_slot_keeps_its_tool_and_never_guesses_between_two():
+    tracker, slots = Tracker(), Slots(["Left", "b"], ["a", "b", "c"])
+    first, second = ("left", (300, 100), 1), ("left", (200, 480), 1)
+    assert slots.fill(run(tracker, 0, 1, first).tools) == {"left": 0, "b": 0}
+    both = run(tracker, 1, 1, second, first).tools
+    assert slots.fill(both) == {"left": 1, "b": 1}
+    assert Slots(["left"], ["a", "b", "c"]).fill(both) == {}
+    with pytest.raises(RepFPNError, match="no slot 'middle'"):
+        Slots(["middle"], ["a"])
