@@ -41,7 +41,7 @@ from repfpn_training.model.network import Network
 
 DATA = Path(sys.argv[1]) if sys.argv[1:] else sys.exit(__doc__)
 WORKSPACE = Path(os.environ["VIRTUAL_ENV"], "bin", "python")
-VIDEO_FRAMES = 600
+VIDEO_FRAMES = 500
 
 
 @cache

@@ -48,12 +48,12 @@ def answer(image):
 """
 PEER = """
 import numpy
-from cv_bridge import CvBridge
 from ultralytics import YOLO
-model, bridge = YOLO({!r}, task="detect"), CvBridge()
+model = YOLO({!r}, task="detect")
 model.predict(numpy.zeros((64, 64, 3), numpy.uint8), imgsz=(256, 320), verbose=False)
 def answer(image):
-    pixels = bridge.imgmsg_to_cv2(image)
+    # What cv_bridge does for bgr8; the portable one misreads OpenCV 5's type numbers.
+    pixels = numpy.ndarray((image.height, image.width, 3), numpy.uint8, image.data)
     boxes = model.predict(pixels, imgsz=(256, 320), verbose=False)[0].cpu().boxes
     message = Detection2DArray(header=image.header)
     for box in boxes:

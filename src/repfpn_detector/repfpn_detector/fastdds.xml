@@ -26,12 +26,13 @@
         <transport_id>network</transport_id>
       </userTransports>
       <useBuiltinTransports>false</useBuiltinTransports>
-      <!-- With the default of 5, a process on this profile is often found only after 3 s. -->
+      <!-- A process on this profile may be found only by this announcement, by default after 3 s. -->
       <builtin>
         <discovery_config>
-          <initialAnnouncements>
-            <count>30</count>
-          </initialAnnouncements>
+          <leaseAnnouncement>
+            <sec>0</sec>
+            <nanosec>400000000</nanosec>
+          </leaseAnnouncement>
         </discovery_config>
       </builtin>
     </rtps>

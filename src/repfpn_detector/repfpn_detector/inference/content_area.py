@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from repfpn_detector.arrays import Indices, Pixels
 
@@ -60,11 +61,8 @@ class _Side(NamedTuple):
     """How far in every line still saw only border."""
     reach: int
     """The width of an edge, in pixels."""
-
-    def bar(self) -> int | None:
-        """The depth of a straight edge, if that is what ends the border."""
-        straight = np.sort(self.edges[self.edges <= self.clear + self.reach])
-        return int(straight[len(straight) // 2]) if len(straight) >= SCAN_LINES // 4 else None
+    bar: int | None
+    """The depth of a straight edge, if that is what ends the border."""
 
 
 def find_content_area(image: Pixels) -> Area:
@@ -78,10 +76,11 @@ def find_content_area(image: Pixels) -> Area:
 
     steps = 2 * np.arange(SCAN_LINES) + 1
     ys, xs = steps * height // (2 * SCAN_LINES), steps * width // (2 * SCAN_LINES)
-    left, right = _scan(image[ys], ys, level)
-    top, bottom = _scan(cv2.transpose(np.take(image, xs, axis=1)), xs, level)
-
+    left, right = _scan(image, ys, level, SCAN_LINES)
     x_margins = _margins(left, right, width)
+    # Only a circle needs every line. Columns that lie in a bar would be followed all the way down.
+    needed = SCAN_LINES if x_margins == (0, 0) else 1
+    top, bottom = _scan(image.swapaxes(0, 1), xs, level, needed)
     y_margins = _margins(top, bottom, height)
     if x_margins == (0, 0):
         points = np.concatenate(
@@ -103,32 +102,38 @@ def find_content_area(image: Pixels) -> Area:
     return area if plausible else whole
 
 
-def _scan(lines: Pixels, positions: Indices, level: Indices) -> tuple[_Side, _Side]:
-    """Walk each of the (SCAN_LINES, length, 3) lines inwards from both its ends."""
-    length = lines.shape[1]
+def _scan(frame: Pixels, positions: Indices, level: Indices, needed: int) -> tuple[_Side, _Side]:
+    """Walk these rows of the frame inwards from both ends, until this many meet the picture."""
+    length = frame.shape[1]
     reach = max(2, round(EDGE_WIDTH * length))
-    border = cv2.inRange(lines, level - float(BORDER_NOISE), level + float(BORDER_NOISE))
-    index = np.arange(SCAN_LINES)
+    index = np.arange(2 * SCAN_LINES)
+    for depth in (length // 16, length // 4, length):
+        lines = cv2.vconcat([frame[positions, :depth], cv2.flip(frame[positions, -depth:], 1)])
+        border = cv2.inRange(lines, level - float(BORDER_NOISE), level + float(BORDER_NOISE))
+        depths = border.argmin(axis=1)
+        lit = border[index, depths] == 0
+        if (lit & (depths + 2 * reach < depth)).reshape(2, -1).sum(axis=1).min() >= needed:
+            break
+    places = np.minimum(np.maximum(depths + np.array([[-reach], [reach], [0], [2]]), 0), depth - 1)
+    before, after, first, later = lines[index, places].astype(np.int64)
+    steps = np.abs([after - before, first - level, later - level]).max(axis=2)
+    sharp = lit & (depths > 0) & (steps[0] >= EDGE_STEP)
+    # Ringing can trip the threshold a pixel early; the edge is where half the step is made.
+    edges = depths + (2 * steps[1] < steps[2])
+    clears = np.where(lit, depths, length).reshape(2, -1).min(axis=1).tolist()
 
-    def walk(pixels: Pixels, is_border: Pixels) -> _Side:
-        depths = is_border.argmin(axis=1)
-        lit = is_border[index, depths] == 0
-        clear = int(depths[lit].min(initial=length))
+    def side(sharp: NDArray[np.bool_], edges: Indices, clear: int) -> _Side:
+        straight = sorted(edge for edge in edges[sharp].tolist() if edge <= clear + reach)
+        bar = straight[len(straight) // 2] if len(straight) >= SCAN_LINES // 4 else None
+        return _Side(positions[sharp], edges[sharp], clear, reach, bar)
 
-        def at(offset: int) -> Indices:
-            return pixels[index, (depths + offset).clip(0, length - 1)].astype(np.int64)
-
-        sharp = lit & (depths > 0) & (np.abs(at(reach) - at(-reach)).max(axis=1) >= EDGE_STEP)
-        # Ringing can trip the threshold a pixel early; the edge is where half the step is made.
-        early = 2 * np.abs(at(0) - level).max(axis=1) < np.abs(at(2) - level).max(axis=1)
-        return _Side(positions[sharp], (depths + early)[sharp], clear, reach)
-
-    return walk(lines, border), walk(lines[:, ::-1], border[:, ::-1])
+    near, far = map(side, sharp.reshape(2, -1), edges.reshape(2, -1), clears)
+    return near, far
 
 
 def _margins(near: _Side, far: _Side, length: int) -> tuple[int, int]:
     """Two opposite bars. One that is hidden in darkness, or too wide, mirrors the other."""
-    first, second = near.bar(), far.bar()
+    first, second = near.bar, far.bar
     if first is not None and second is not None and abs(first - second) <= OFF_CENTRE * length:
         return first, second
     narrowest = min((bar for bar in (first, second) if bar is not None), default=0)
@@ -139,7 +144,7 @@ def _margins(near: _Side, far: _Side, length: int) -> tuple[int, int]:
 
 def _inset(margin: float, side: _Side) -> int:
     """A margin, cut back so that it holds nothing but border."""
-    return max(0, min(round(margin), side.clear + (side.reach if side.bar() == margin else 0)))
+    return max(0, min(round(margin), side.clear + (side.reach if side.bar == margin else 0)))
 
 
 def _circle(points: Indices, width: int, height: int) -> tuple[float, float, float] | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import cv2
@@ -15,24 +14,19 @@ PADDING = 0
 
 
 def resample(image: Pixels, size: tuple[int, int], out: Pixels | None = None) -> Pixels:
-    """Resize to (width, height) with every source pixel counted, as area averaging does.
+    """Resize to (width, height), nearly as area averaging does and in a time that is bounded.
 
-    OpenCV's area averaging is fast only when it halves. So one bilinear step, which skips no
-    pixel up to a ratio of 2, goes to a power of two times the size, and halvings do the rest.
+    OpenCV's area averaging is fast only when it halves. So one bilinear step goes to twice the
+    size, and a halving does the rest. Up to a ratio of 4 that counts every source pixel, and beyond
+    it 16 for each new one.
     """
     if image.shape[:2] == (1, 1):  # OpenCV 4.5 cannot take a single pixel.
         image = image.repeat(2, axis=1)
     width, height = size
-    ratio = max(image.shape[1] / width, image.shape[0] / height)
-    halvings = max(0, math.ceil(math.log2(ratio)) - 1)
-    for level in range(halvings, -1, -1):
-        image = cv2.resize(
-            image,
-            (width << level, height << level),
-            dst=None if level else out,
-            interpolation=cv2.INTER_LINEAR if level == halvings else cv2.INTER_AREA,
-        )
-    return image
+    if image.shape[1] <= 2 * width and image.shape[0] <= 2 * height:
+        return cv2.resize(image, size, dst=out)
+    doubled = cv2.resize(image, (2 * width, 2 * height))
+    return cv2.resize(doubled, size, dst=out, interpolation=cv2.INTER_AREA)
 
 
 @dataclass(frozen=True)

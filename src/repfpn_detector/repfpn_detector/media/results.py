@@ -15,6 +15,7 @@ from repfpn_detector.inference.detections import Detections
 from repfpn_detector.inference.detector import Detector
 from repfpn_detector.media.drawing import annotate
 from repfpn_detector.media.frames import SECOND, Source
+from repfpn_detector.media.overlapping import read_ahead, write_behind
 from repfpn_detector.media.video import VideoWriter
 from repfpn_detector.tracking.tracker import Tracker
 
@@ -51,13 +52,15 @@ def detect_all(
     track: bool,
 ) -> tuple[int, int]:
     """With no file named, the lines go to standard output. Gives the counts of frames and tools."""
-    frames = iter(source.frames)
+    frames = read_ahead(source.frames)
     first = next(frames)  # A source that cannot be read must not cost an earlier result.
     tracker = Tracker()
     frame_count = tool_count = 0
     caption = SIMULATED_CAPTION if source.simulated else ""
     with ExitStack() as stack:
-        film = stack.enter_context(VideoWriter(video, source.rate)) if video else None
+        if video:
+            film = stack.enter_context(VideoWriter(video, source.rate))
+            write = stack.enter_context(write_behind(film.write))
         if bag:
             from repfpn_detector.media.bag_writer import DETECTIONS_TOPIC, new_bag
 
@@ -71,8 +74,8 @@ def detect_all(
             ids = tracker.update(tools, frame.stamp / SECOND).ids if track else [0] * len(tools)
             if lines:
                 print(json_line(frame.name, tools, detector.classes, ids), file=lines)
-            if film:
-                film.write(annotate(frame.picture, tools, detector.classes, caption, ids))
+            if video:
+                write(annotate(frame.picture, tools, detector.classes, caption, ids))
             if bag:
                 recording.write_detections(DETECTIONS_TOPIC, frame, tools, ids)
             frame_count, tool_count = frame_count + 1, tool_count + len(tools)

@@ -63,6 +63,7 @@ class Pipeline:
             self.health.received(nanoseconds(image.header))
             self.health.counts.dropped += self._images.offer((image, now))
             self._frame_id = image.header.frame_id
+        time.sleep(0)  # Let the worker have the interpreter before the executor goes round again.
 
     def apply(self, settings: Settings) -> None:
         with self.lock:

@@ -100,6 +100,8 @@ def align(
     prior, stiffness = np.array([*expected, 0, 0]), np.array([*spread, SLANT, SLANT]) ** -2.0
     stiffness[2:] *= 1 if slanted else 1e6
     state = np.array([column - SEARCH, row - SEARCH, 0.0, 0.0])
+    if unlikely[row, column] > SAMPLES:  # The images overrule what was expected.
+        prior = state.copy()
     for _ in range(ROUNDS):
         x, y, stretch, shear = state.tolist()
         maps = _X * (1 + stretch) + _Y * shear + (x + RADIUS + SEARCH), _Y + (y + RADIUS + SEARCH)

@@ -26,7 +26,8 @@ def test_the_shipped_model_finds_and_names_simulated_tools(view, precision):
     tools = Detector.load(backend="openvino", precision=precision)(view.image)
     assert_finds(tools, view)
     assert tools.tips.shape == (2, 2)
-    assert np.isnan(tools.tips).all()
+    tips = tools.tips[np.argsort(tools.class_ids)]
+    assert tips == pytest.approx(np.array([tool.tip for tool in view.tools]), abs=15)
 
 
 @pytest.mark.parametrize("scale", [0.5, 2, 5])

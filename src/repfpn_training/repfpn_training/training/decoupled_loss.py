@@ -4,7 +4,12 @@ from __future__ import annotations
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+from torch.nn.functional import (
+    binary_cross_entropy_with_logits,
+    cross_entropy,
+    max_pool2d,
+    softplus,
+)
 
 from repfpn_training.config import LossConfig
 from repfpn_training.data.targets import Batch
@@ -18,6 +23,7 @@ WHOLE_END = 4.0
 SMOOTHING = 0.05
 SHARPNESS = 4
 """A cell's target score falls with this power of its IoU, relative to the tool's best cell."""
+HARDEST_CELLS = 4
 USUAL_CELLS = 60
 """Of one tool. The cells of a smaller tool weigh more, so that it is not overlooked."""
 
@@ -63,11 +69,18 @@ def decoupled_loss(cells: Cells, batch: Batch, config: LossConfig) -> dict[str, 
         "box": config.box_weight * share @ BOX_LOSSES[config.box](boxes, truth),
         "edges": share @ _laplace((boxes - truth).abs(), log_errors[:, :4]).mean(1),
         "object": 10 * binary_cross_entropy_with_logits(cells.quality[..., 0], wanted, weights),
+        "false": 0.6 * _hardest_background(cells.quality[..., 0], batch.owners),
         "class": 2 * (at_end + SHAFT_NAMING * share) @ misnamed,
         "tip": (at_end + 0.3 * share) @ pointing
         + 0.5 * (share * batch.masked[on_tool[0]]) @ visibility,
         "mask": 5 * config.mask_weight * (parts.mean((1, 2)) * batch.masked).mean(),
     }
+
+
+def _hardest_background(logits: Tensor, owners: Tensor) -> Tensor:
+    """A frame is wrong if any one cell is, which the mean over a thousand cells hardly shows."""
+    near_tool = max_pool2d((owners >= 0).float(), 3, 1, 1).flatten(1) > 0
+    return (softplus(logits) * ~near_tool).topk(HARDEST_CELLS).values.mean()
 
 
 def _laplace(errors: Tensor, log_errors: Tensor) -> Tensor:

@@ -22,7 +22,9 @@ from repfpn_training.data.formats.listing import (
 
 
 class _Record(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        coerce_numbers_to_str=True, str_strip_whitespace=True, allow_inf_nan=False
+    )
 
 
 class _Category(_Record):

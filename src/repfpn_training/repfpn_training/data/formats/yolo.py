@@ -49,8 +49,15 @@ def read_yolo(description: Path) -> Listing:
                     used.add(labels)
                     _parse(labels, classes, frame)
                 entries.append(Entry(frame, split))
+    if not entries:
+        raise InputError(f"{description} needs `train`: a folder of images, or a list of them")
     if not used:
         raise InputError(f"{description}: found no image with a .txt of its name under labels/")
+    _warn_of_strays(entries, used, find)
+    return Listing(classes, entries)
+
+
+def _warn_of_strays(entries: list[Entry], used: set[Path], find: Finder) -> None:
     if unlabelled := [e.frame.path for e in entries if not _label_file(e.frame.path, find)]:
         log.warning(
             "%d images have no label file, and count as showing no tool: %s, ...",
@@ -60,7 +67,6 @@ def read_yolo(description: Path) -> Listing:
     texts = (p for p in beside if p.suffix.lower() == ".txt" and not p.name.startswith("."))
     if unused := sorted(p for p in texts if p not in used and p.stem.lower() not in NOT_LABELS):
         log.warning("%d label files have no listed image: %s, ...", len(unused), unused[0])
-    return Listing(classes, entries)
 
 
 def _classes(description: Path, settings: dict[str, Any]) -> tuple[str, ...]:
