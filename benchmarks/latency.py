@@ -144,7 +144,7 @@ def training() -> None:
     """Ours is timed over its second epoch, and the peer after its first batches."""
     import peer
 
-    ends = peer.train("timing", epochs=1, fraction=0.4, val=False)
+    ends = peer.train("timing", epochs=1, fraction=0.3, val=False)
     rates = {"yolo train": 16 * (len(ends) - 7) / (ends[-2] - ends[5])}
     several = "-m torch.distributed.run --standalone --local-addr 127.0.0.1 --nproc-per-node cpu"
     config = load_config("tip").changed({"augmentation": {"simulated": 0}}).lasting(2, None)

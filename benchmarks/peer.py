@@ -7,6 +7,7 @@ Only YOLO11n is trained. The others have random weights and so find nothing, whi
 
 from __future__ import annotations
 
+import os
 import shutil
 import sys
 import time
@@ -56,9 +57,11 @@ def predictor(path: Path, **options: Any) -> Any:
 
 
 def train(name: str, **length: Any) -> list[float]:
-    """With its defaults but no plots. Gives each batch's end time."""
+    """With its defaults, but on every core and with no plots. Gives each batch's end time."""
     model, ends = YOLO(f"{TRAINED}.yaml"), []
     model.add_callback("on_train_batch_end", lambda _: ends.append(time.perf_counter()))
+    # As installed it leaves one core idle.
+    model.add_callback("on_train_start", lambda _: torch.set_num_threads(os.cpu_count() or 1))
     place = {"project": HOME, "name": name, "exist_ok": True}
     model.train(data=DATA, imgsz=320, batch=16, device="cpu", plots=False, **place, **length)
     return ends

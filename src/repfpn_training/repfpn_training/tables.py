@@ -105,7 +105,8 @@ def table(folder: Path, rows: Sequence[str]) -> str:
         accuracy = [f"{value:.3f}" for value in scored] if scored else ["not trained"] * 2
         parameters, gflops = size_of(config)
         ours = [f"{parameters:.2f}", f"{gflops:.1f}", *accuracy, f"{_frame_rate(config):.1f}"]
-        cells = (f"{own} ({theirs:g})" for own, theirs in zip(ours, ROWS[name], strict=True))
+        columns = zip(ours, ROWS[name], (2, 1, 3, 3, 1), strict=True)
+        cells = (f"{own} ({theirs:.{digits}f})" for own, theirs, digits in columns)
         lines.append(f"| `{name}` | {' | '.join(cells)} |")
     return "\n".join(lines)
 

@@ -54,8 +54,10 @@ class Detections:
         """(N,) the score of that class."""
         return self.class_scores.max(axis=1)
 
-    def __getitem__(self, rows: Indices | NDArray[np.bool_] | slice) -> Detections:
+    def __getitem__(self, rows: int | Indices | NDArray[np.bool_] | slice) -> Detections:
         """The tools that these indices, this mask or this slice select."""
+        if isinstance(rows, int | np.integer):
+            rows = np.array([rows])
         return Detections(
             self.boxes[rows], self.class_scores[rows], self.tips[rows], self.axes[rows], self.area
         )

@@ -18,7 +18,7 @@ def resample(image: Pixels, size: tuple[int, int], out: Pixels | None = None) ->
 
     OpenCV's area averaging is fast only when it halves. So one bilinear step goes to twice the
     size, and a halving does the rest. Up to a ratio of 4 that counts every source pixel, and beyond
-    it 16 for each new one.
+    it 4 to 16 for each new one.
     """
     if image.shape[:2] == (1, 1):  # OpenCV 4.5 cannot take a single pixel.
         image = image.repeat(2, axis=1)

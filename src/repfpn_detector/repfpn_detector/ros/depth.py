@@ -75,6 +75,8 @@ class Depth:
 
     def _take(self, image: Any) -> None:
         with self._arrivals:
+            if self._images and nanoseconds(image.header) < nanoseconds(self._images[-1][0].header):
+                self._images.clear()
             self._images.append((image, time.monotonic()))
             self._arrivals.notify()
 

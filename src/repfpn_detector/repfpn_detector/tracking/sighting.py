@@ -12,11 +12,11 @@ from repfpn_detector.inference.detections import Detections
 Point = tuple[float, float]
 Box = tuple[float, float, float, float]
 
-PORT_DISTANCE = 0.35
+PORT_DISTANCE = 0.7
 """How far beyond the picture's edge a port is taken to lie, as a share of its width."""
 TOUCHING = 0.03
 """A box this near an edge, as a share of the width, touches it."""
-SIDEWAYS = math.radians(60)
+SIDEWAYS = math.radians(55)
 """Most ports lie to the left or right, often low, so those two sides reach past the corners."""
 
 
@@ -46,6 +46,8 @@ class Sighting(NamedTuple):
     """Of each class; they add up to 1."""
     bearing: float
     """Radians from the picture's middle to the port, turning from x towards y."""
+    width: int
+    """Of the picture."""
 
 
 def sightings(tools: Detections, area: Area) -> list[Sighting]:
@@ -57,7 +59,8 @@ def sightings(tools: Detections, area: Area) -> list[Sighting]:
         axis = (dx, dy) if tip and math.hypot(dx, dy) > 0.5 else None
         total = sum(scores) or 1.0
         shares = [score / total for score in scores]
-        found.append(Sighting(box, tip, axis, max(scores), shares, _bearing(box, tip, axis, area)))
+        bearing = _bearing(box, tip, axis, area)
+        found.append(Sighting(box, tip, axis, max(scores), shares, bearing, area.width))
     return found
 
 

@@ -49,12 +49,12 @@ class Tracked(NamedTuple):
 
 
 class Track:
-    def __init__(self, identity: int, seen: Sighting, now: float, width: float) -> None:
-        self.id, self._width = identity, width
+    def __init__(self, identity: int, seen: Sighting, now: float) -> None:
+        self.id = identity
         self.seen_at, self._last, self._bearing = now, seen, seen.bearing
         self._side, self._count = Side.at(seen.bearing), 1
         self._shares, self._score = seen.shares, seen.score
-        self._filter = TipFilter(seen.tip, width) if seen.tip else None
+        self._filter = TipFilter(seen.tip, seen.width) if seen.tip else None
 
     def cost(self, seen: Sighting, now: float) -> float:
         """Roughly twice the negative logarithm of the chance that this is the same tool."""
@@ -63,7 +63,7 @@ class Track:
         moved = math.dist(seen.box, self._last.box) / 2
         if seen.tip and self._filter:
             moved = (moved + math.dist(seen.tip, self._filter.ahead(gone))) / 2
-        moved /= self._width
+        moved /= seen.width
         angle = min(abs(turn(seen.bearing, b)) for b in (self._bearing, self._last.bearing))
         agreement = sum(map(mul, seen.shares, self._shares))
         if gone > COAST and angle > OTHER_PORT:
@@ -91,10 +91,11 @@ class Track:
         self._score += weight * (seen.score - self._score)
         votes = zip(self._shares or seen.shares, seen.shares, strict=True)
         self._shares = [old + weight * (new - old) for old, new in votes]
-        if seen.tip and self._filter and timed and gone <= COAST:
+        rescaled = abs(seen.width / self._last.width - 1) > 0.1
+        if seen.tip and self._filter and timed and gone <= COAST and not rescaled:
             self._filter.update(seen.tip, gone)
         else:
-            self._filter = TipFilter(seen.tip, self._width) if seen.tip else None
+            self._filter = TipFilter(seen.tip, seen.width) if seen.tip else None
         self.seen_at, self._last = now, seen
 
     def forget_class(self) -> None:

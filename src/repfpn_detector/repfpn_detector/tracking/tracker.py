@@ -34,7 +34,6 @@ class Tracker:
         self._last_id = 0
         self._stamp: float | None = None
         self._now = 0.0
-        self._size = (0, 0)
 
     def reset(self) -> None:
         """Forget every tool. Ids go on rising, so that an old one never names a new tool."""
@@ -50,12 +49,11 @@ class Tracker:
         area = tools.area
         if area is None or not math.isfinite(seconds):
             raise InputError("the tracker needs a finite time, and detections with their `area`")
-        resized = not 0.7 < area.width / (self._size[0] or area.width) < 1.43
-        if resized or (self._stamp is not None and seconds < self._stamp):
+        if self._stamp is not None and seconds < self._stamp:
             self.reset()
         passed = 0.0 if self._stamp is None else seconds - self._stamp
         self._now = now = self._now + max(passed or ASSUMED_PERIOD, 1e-6)
-        self._stamp, self._size = seconds, (area.width, area.height)
+        self._stamp = seconds
 
         seen = sightings(tools, area)
         tracks = [track for track in self._tracks if now - track.seen_at <= MEMORY]
@@ -70,7 +68,7 @@ class Tracker:
         for row, one in enumerate(seen):
             if row not in owners:
                 self._last_id += 1
-            current.append(owners.get(row) or Track(self._last_id, one, now, area.width))
+            current.append(owners.get(row) or Track(self._last_id, one, now))
         self._tracks = [*current, *(track for track in tracks if track not in current)][
             :MOST_TRACKS
         ]

@@ -120,3 +120,10 @@ def test_a_slot_keeps_its_tool_and_never_guesses_between_two():
     assert Slots(["left"], ["a", "b", "c"]).fill(both) == {}
     with pytest.raises(RepFPNError, match="no slot 'middle'"):
         Slots(["middle"], ["a"])
+
+
+def test_a_dark_frame_in_which_no_border_is_found_costs_no_id():
+    tracker, tool = Tracker(), ("left", (300, 250), 0)
+    run(tracker, 0, 1, tool)
+    tracker.update(replace(frame(), area=Area(0, 0, 1920, 1080)), 1)
+    assert run(tracker, 1.1, 1, tool).ids == [1]

@@ -9,11 +9,31 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
-from repfpn_detector.arrays import Pixels
+from repfpn_detector.arrays import Floats, Pixels
 from repfpn_training.export.activations import activations
 
 BINS = 2048
 LEVELS = 127
+OUTLIER = 1.6
+"""Times the largest value of a usual frame."""
+
+
+def channel_peaks(
+    model: onnx.ModelProto, names: Sequence[str], images: Sequence[Pixels]
+) -> dict[str, Floats]:
+    """The largest magnitude in each channel of each tensor, short of rare outliers.
+
+    A few cells at the edge of a few frames can be ten times larger than any other. They carry
+    nothing, yet would dominate the squared error and leave all other values only a few levels.
+    """
+    seen: dict[str, list[Floats]] = {name: [] for name in names}
+    for tensors in activations(model, names, images):
+        for name, rows in seen.items():
+            rows.append(abs(tensors[name]).max(axis=(0, 2, 3)))
+    return {
+        name: np.max(rows, axis=0).clip(1e-6, OUTLIER * np.median(np.max(rows, axis=1)) + 1e-6)
+        for name, rows in seen.items()
+    }
 
 
 def calibrate(
@@ -21,10 +41,8 @@ def calibrate(
 ) -> list[float]:
     """The INT8 scale with the least squared error for each group of tensors that share one."""
     names = [name for group in groups for name in group]
-    peaks = [1e-6] * len(groups)
-    for tensors in activations(model, names, images):
-        for index, group in enumerate(groups):
-            peaks[index] = max(peaks[index], *(float(abs(tensors[name]).max()) for name in group))
+    by_name = channel_peaks(model, names, images)
+    peaks = [float(max(by_name[name].max() for name in group)) for group in groups]
     histograms = np.zeros((len(groups), BINS))
     for tensors in activations(model, names, images):
         for histogram, group, peak in zip(histograms, groups, peaks, strict=True):

@@ -1,52 +1,67 @@
-"""Evening out the ranges of a tensor's channels, which in INT8 share one scale.
+"""Evening out the ranges of channels that share one INT8 scale.
 
-A few channels of a RepBlock grow several times larger than the rest. ReLU commutes with a positive
-factor, so the convolution before it can shrink a channel and those after it can undo that.
+A few channels of a tensor grow several times larger than the rest, and so may one of the tensors
+that a Concat joins. ReLU commutes with a positive factor, so the convolution before it can scale a
+channel and those after it can undo that.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import onnx
 from onnx import numpy_helper
 
 from repfpn_detector.arrays import Floats, Pixels
-from repfpn_training.export.activations import activations
+from repfpn_training.export.calibration import channel_peaks
+from repfpn_training.export.scales import MOVERS, OUTPUT_CHANNEL_AXIS, scale_groups
 
 FAINTEST_CHANNEL = 0.1
-"""Of the largest. A channel that is quiet in calibration may not be so on other video."""
+"""Of its tensor's largest. A channel that is quiet in calibration may not be so on other video."""
 
 
 def equalise(model: onnx.ModelProto, images: Sequence[Pixels]) -> onnx.ModelProto:
     """A float32 graph that computes the same as this one."""
     result = onnx.ModelProto()
     result.CopyFrom(model)
-    nodes = result.graph.node
-    writers = {node.output[0]: node for node in nodes}
-    chains = {}
-    for relu in (node for node in nodes if node.op_type == "Relu"):
-        chain = [writers[relu.input[0]], *(n for n in nodes if relu.output[0] in n.input)]
-        if all(node.op_type == "Conv" for node in chain):
-            chains[relu.output[0]] = chain
-
-    peaks = dict.fromkeys(chains, np.full(1, 1e-6, np.float32))
-    for tensors in activations(model, chains, images):
-        peaks = {n: np.maximum(peak, tensors[n].max(axis=(0, 2, 3))) for n, peak in peaks.items()}
+    nodes, groups = result.graph.node, scale_groups(model.graph)
+    peaks = channel_peaks(model, [name for group in groups for name in group], images)
 
     constants = {tensor.name: tensor for tensor in result.graph.initializer}
 
-    def multiply(name: str, factor: Floats) -> None:
-        product = numpy_helper.to_array(constants[name]) * factor
-        constants[name].CopyFrom(numpy_helper.from_array(product, name))
+    def multiply(name: str, axis: int, start: int, factors: Floats) -> None:
+        values = numpy_helper.to_array(constants[name]).copy()
+        np.moveaxis(values, axis, -1)[..., start : start + len(factors)] *= factors
+        constants[name].CopyFrom(numpy_helper.from_array(values, name))
 
-    for name, (writer, *readers) in chains.items():
-        share = np.maximum(peaks[name] / peaks[name].max(), FAINTEST_CHANNEL)
-        multiply(writer.input[1], 1 / share[:, None, None, None])
-        for bias in writer.input[2:]:
-            multiply(bias, 1 / share)
-        for reader in readers:
-            depthwise = constants[reader.input[1]].dims[1] == 1
-            multiply(reader.input[1], share.reshape(-1, *[1] * (3 if depthwise else 2)))
+    writers = {node.output[0]: node for node in nodes}
+    for group in groups:
+        largest = max(peaks[name].max() for name in group)
+        for name in group:
+            writer = writers[writers[name].input[0] if writers[name].op_type == "Relu" else name]
+            readers = list(_readers(nodes, name, peaks))
+            if any(n.op_type not in OUTPUT_CHANNEL_AXIS for n, _ in [(writer, 0), *readers]):
+                continue
+            share = np.maximum(peaks[name], FAINTEST_CHANNEL * peaks[name].max()) / largest
+            multiply(writer.input[1], OUTPUT_CHANNEL_AXIS[writer.op_type], 0, 1 / share)
+            for bias in writer.input[2:]:
+                multiply(bias, 0, 0, 1 / share)
+            for reader, start in readers:
+                depthwise = any(a.name == "group" and a.i > 1 for a in reader.attribute)
+                axis = 0 if depthwise else 1 - OUTPUT_CHANNEL_AXIS[reader.op_type]
+                multiply(reader.input[1], axis, start, share)
     return result
+
+
+def _readers(
+    nodes: Sequence[onnx.NodeProto], name: str, peaks: Mapping[str, Floats], start: int = 0
+) -> Iterator[tuple[onnx.NodeProto, int]]:
+    """Each node that computes with this tensor, and the input channel at which it gets it."""
+    for node in nodes:
+        for position in (index for index, own in enumerate(node.input) if own == name):
+            if node.op_type in MOVERS and node.output[0] in peaks:
+                before = sum(len(peaks[other]) for other in node.input[:position])
+                yield from _readers(nodes, node.output[0], peaks, start + before)
+            else:
+                yield node, start

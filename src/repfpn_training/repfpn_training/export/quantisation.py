@@ -18,32 +18,14 @@ from repfpn_detector.arrays import Floats, Pixels
 from repfpn_training.export.calibration import calibrate
 from repfpn_training.export.equalisation import equalise
 from repfpn_training.export.rounding import is_worth_compensating, patch_moments, round_compensated
-from repfpn_training.model.network import OUTPUT_LAYERS
+from repfpn_training.export.scales import MOVERS, OUTPUT_CHANNEL_AXIS, is_quantised, scale_groups
 
-OUTPUT_CHANNEL_AXIS = {"Conv": 0, "ConvTranspose": 1}
-MOVERS = ("Concat", "MaxPool", "Resize")
-"""These only move values, so they run in INT8 if their inputs and output share a scale."""
 WEIGHT_LEVELS = 63
-"""Seven bits. A processor without VNNI sums pairs of products in 16 bits, which eight overflow."""
+"""Seven bits. A processor without VNNI sums pairs of products in 16 bits, which eight overflow.
+
+Depthwise convolutions are summed in 32, and keep all eight.
+"""
 ZERO = "zero"
-
-
-def _is_quantised(node: onnx.NodeProto) -> bool:
-    """The output layers cost little, and rounding there would go straight into the boxes."""
-    return node.op_type in OUTPUT_CHANNEL_AXIS and not node.input[1].startswith(OUTPUT_LAYERS)
-
-
-def scale_groups(graph: onnx.GraphProto) -> list[list[str]]:
-    """The activations to quantise: whatever a convolution reads, grouped by shared scale."""
-    groups: dict[str, set[str]] = {}
-    for node in reversed(graph.node):
-        if _is_quantised(node):
-            groups.setdefault(node.input[0], {node.input[0]})
-        elif node.op_type in MOVERS and node.output[0] in groups:
-            moved = node.input if node.op_type == "Concat" else node.input[:1]
-            joined = set().union(*(groups.get(n, {n}) for n in (*moved, node.output[0])))
-            groups.update(dict.fromkeys(joined, joined))
-    return sorted(map(sorted, {frozenset(group) for group in groups.values()}))
 
 
 def quantise(model: onnx.ModelProto, images: Sequence[Pixels]) -> onnx.ModelProto:
@@ -59,7 +41,7 @@ def quantise(model: onnx.ModelProto, images: Sequence[Pixels]) -> onnx.ModelProt
 
     patches = {
         node.input[1]: (node.input[0], constants[node.input[1]].shape[-1])
-        for node in filter(_is_quantised, model.graph.node)
+        for node in filter(is_quantised, model.graph.node)
         if node.op_type == "Conv" and is_worth_compensating(constants[node.input[1]])
     }
     moments = patch_moments(model, patches.values(), images)
@@ -69,9 +51,9 @@ def quantise(model: onnx.ModelProto, images: Sequence[Pixels]) -> onnx.ModelProt
         node = onnx.NodeProto()
         node.CopyFrom(original)
         # A residual sum that read the float tensor would make its writer produce both forms.
-        if _is_quantised(node) or node.op_type in (*MOVERS, "Add"):
+        if is_quantised(node) or node.op_type in (*MOVERS, "Add"):
             node.input[:] = [f"{name}.dq" if name in scale_of else name for name in node.input]
-        if _is_quantised(node):
+        if is_quantised(node):
             name, axis = node.input[1], OUTPUT_CHANNEL_AXIS[node.op_type]
             constants[name], constants[f"{name}.scale"] = _by_channel(
                 constants[name], axis, moments[patches[name]] if name in patches else None
@@ -97,7 +79,8 @@ def _by_channel(
 ) -> tuple[NDArray[np.int8], Floats]:
     others = tuple(index for index in range(weight.ndim) if index != axis)
     peak = np.maximum(np.abs(weight).max(axis=others, keepdims=True), 1e-8)
-    scale = peak / np.float32(WEIGHT_LEVELS)
+    depthwise = weight.shape[1] == 1
+    scale = peak / np.float32(127 if depthwise else WEIGHT_LEVELS)
     levels = weight / scale
     if moments is not None:
         levels = round_compensated(levels, moments, WEIGHT_LEVELS)

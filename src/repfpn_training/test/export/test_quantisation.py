@@ -10,14 +10,19 @@ from repfpn_training.export.rounding import round_compensated
 from repfpn_training.model.network import Network
 
 
-def test_equalising_evens_out_the_channels_and_keeps_the_answer(tiny):
+@pytest.mark.parametrize(("config", "place"), [("tiny", -2), ("small_tip", -3)])
+def test_equalising_evens_out_the_channels_and_keeps_the_answer(config, place, request):
+    tiny = request.getfixturevalue(config)
     torch.manual_seed(0)
     images = [Scene(seed, tiny.network.input_size).render(0).image for seed in range(4)]
     network = Network(tiny.network, 7)
+    for layer in network.head.children():  # The decoupled head's output starts at zero.
+        for parameter in layer.parameters():
+            parameter.data += 0.02 * torch.randn_like(parameter)
     for _ in range(30):  # Settles the batch norms, without which the signal dies away.
         network(torch.from_numpy(np.stack(images)))
     plain = export_graph(network, torch.float32)
-    relu = [node.output[0] for node in plain.graph.node if node.op_type == "Relu"][-2]
+    relu = [node.output[0] for node in plain.graph.node if node.op_type == "Relu"][place]
     before, after = (
         {name: tensor.copy() for name, tensor in next(activations(m, [relu], images)).items()}
         for m in (plain, equalise(plain, images[:1]))
