@@ -21,7 +21,7 @@ def overlaps(first: Floats, second: Floats) -> Floats:
 
 
 def _areas(boxes: Floats) -> Floats:
-    return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
+    return np.multiply(boxes[:, 2] - boxes[:, 0], boxes[:, 3] - boxes[:, 1])
 
 
 def suppress(
