@@ -23,6 +23,8 @@ SIDE_MARGIN = 0.2
 """Radians by which a port must pass into another side before its side changes."""
 NEAR, SPEED, FAR = 0.04, 0.2, 0.3
 """How far a tool is expected to move: at once, each second and at most, in picture widths."""
+RETURN = 4.0
+"""The cost of waking a lost track, so that one left by a false detection steals no tool."""
 UNFIT = 14.0
 """The cost at which a sighting is taken for a new tool."""
 
@@ -75,7 +77,8 @@ class Track:
             3 * math.log1p((moved / spread) ** 2)
             + 3 * math.log1p((angle / PORT_SPREAD) ** 2)
             - math.log(0.1 + 0.9 * agreement)
-            + 2 * math.log(spread / NEAR)
+            + math.log(spread / NEAR)
+            + RETURN * (gone > COAST)
             + 2 / self._count
         )
 

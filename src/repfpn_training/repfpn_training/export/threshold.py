@@ -9,7 +9,7 @@ import numpy as np
 from repfpn_detector import Detections
 from repfpn_detector.scoring import match
 
-CHOICES = np.arange(20, 61, 5) / 100
+CHOICES = np.arange(25, 61, 5) / 100
 """Below these, unfamiliar tissue passes for a tool, which validation frames cannot show."""
 TOLERANCE = 0.01
 

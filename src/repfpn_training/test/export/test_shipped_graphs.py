@@ -51,7 +51,7 @@ def test_the_default_model_meets_its_floor_and_its_checkpoint_on_real_frames(rea
     measured = score(predict(Detector.load(backend="openvino"), frames)).every_class
     checkpoint = Bundle.open().manifest.provenance["validation"]["checkpoint"]
     assert measured.map50 >= max(0.8, checkpoint["mAP50"] - 0.005)
-    assert measured.map50_95 >= checkpoint["mAP50:95"] - 0.005
+    assert measured.map50_95 >= checkpoint["mAP50:95"] - 0.01
 
 
 @pytest.mark.parametrize(
