@@ -15,9 +15,11 @@ demo: ## bag -> node -> detections and an annotated video; SOURCE=path for your 
 	@tools/setup runtime
 	@$(ACTIVATE) repfpn demo $(if $(SOURCE),"$(SOURCE:~/%=$(HOME)/%)") --out demo-output
 
+# Training forks, which is not safe in a process where DDS has threads, so the suites run apart.
 test: lint ## lint, then every test
 	$(ACTIVATE) tools/test-jetpack6
-	$(ACTIVATE) ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST python -m pytest
+	$(ACTIVATE) ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST python -m pytest src/repfpn_detector/test
+	$(ACTIVATE) python -m pytest src/repfpn_training/test
 
 lint: setup ## style, types and import contracts
 	$(ACTIVATE) ruff check

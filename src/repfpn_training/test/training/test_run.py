@@ -71,10 +71,14 @@ def test_a_foreign_checkpoint_is_refused_with_the_cause(tmp_path, metadata, caus
         Checkpoint.load(tmp_path / "other.safetensors")
 
 
-def test_the_tip_model_resumes_exactly_and_loaders_change_nothing(dataset, small_tip, tmp_path):
+def test_the_tip_model_resumes_exactly_and_loaders_change_nothing(
+    dataset, small_tip, tmp_path, train
+):
     Run(dataset, small_tip, tmp_path / "whole").fit()
-    Run(dataset, changed(small_tip, workers=2), tmp_path / "parts").epoch()
-    Run.resume(dataset, tmp_path / "parts").fit()
+    stopped = Run(dataset, small_tip, tmp_path / "parts")
+    stopped.header.config = changed(small_tip, workers=2)
+    stopped.epoch()
+    assert train("fit", dataset.root, "--resume", "--out", tmp_path / "parts").returncode == 0
     whole, parts = (Checkpoint.load(tmp_path / name / LAST) for name in ("whole", "parts"))
     torch.testing.assert_close(parts.groups, whole.groups, rtol=0, atol=0)
     assert whole.network().tips
