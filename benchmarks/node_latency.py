@@ -167,7 +167,6 @@ def _start_up() -> float:
     with running_node(statuses=False) as rig:
         rig.process.terminate()
         rig.process.wait()
-        rig.wait(0.3)
         started = time.perf_counter()
         with subprocess.Popen([*command, "--ros-args", "--log-level", "fatal"]) as rig.process:
             while not rig.ages:
