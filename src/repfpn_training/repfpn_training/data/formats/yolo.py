@@ -38,7 +38,7 @@ def read_yolo(description: Path) -> Listing:
         raise InputError(f"{description} is not valid YAML: {error}") from None
     settings = {k.lower(): v for k, v in loaded.items()} if isinstance(loaded, dict) else {}
     classes, find = _classes(description, settings), Finder()
-    entries, used = [], set()
+    entries, used, unlabelled = [], set(), []
     for key, places in settings.items():
         if not (split := split_named(key)) or places in ("", "null", "~"):
             continue
@@ -48,17 +48,19 @@ def read_yolo(description: Path) -> Listing:
                 if labels := _label_file(image, find):
                     used.add(labels)
                     _parse(labels, classes, frame)
+                else:
+                    unlabelled.append(image)
                 entries.append(Entry(frame, split))
     if not entries:
         raise InputError(f"{description} needs `train`: a folder of images, or a list of them")
     if not used:
         raise InputError(f"{description}: found no image with a .txt of its name under labels/")
-    _warn_of_strays(entries, used, find)
+    _warn_of_strays(unlabelled, used)
     return Listing(classes, entries)
 
 
-def _warn_of_strays(entries: list[Entry], used: set[Path], find: Finder) -> None:
-    if unlabelled := [e.frame.path for e in entries if not _label_file(e.frame.path, find)]:
+def _warn_of_strays(unlabelled: list[Path], used: set[Path]) -> None:
+    if unlabelled:
         log.warning(
             "%d images have no label file, and count as showing no tool: %s, ...",
             *(len(unlabelled), unlabelled[0]),
