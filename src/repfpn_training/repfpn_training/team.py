@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,9 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import torch
+
+# Imported after a process group is made, this would keep it for ever as a default argument.
+import torch.distributed.nn
 from torch import distributed
 
 Value = TypeVar("Value")
@@ -24,6 +28,10 @@ class Team:
     @classmethod
     @contextmanager
     def joined(cls) -> Iterator[Team]:
+        """Let go of any run before leaving: it keeps the group's threads alive.
+
+        A thread that outlives the group can abort the process as Python shuts down.
+        """
         if int(os.environ.get("WORLD_SIZE", "1")) == 1:
             yield cls()
             return
@@ -33,6 +41,7 @@ class Team:
         try:
             yield cls(distributed.get_rank(), distributed.get_world_size())
         finally:
+            gc.collect()
             distributed.destroy_process_group()
 
     @property
