@@ -43,6 +43,9 @@ class Header(BaseModel):
     """Whether the labels marked any jaws."""
     left_out: tuple[str, ...] = ()
     """The whole videos that validate in place of the data set's own split."""
+    tissue: str | None = None
+    """The folder of pictures with no tool that served as backgrounds."""
+    tissue_images: int = 0
     started_from: str | None = None
     licence: str | None = None
     """That of the model that it started from."""

@@ -75,6 +75,9 @@ def fit(
         float | None, typer.Option(min=0.01, help="Fit the whole schedule into this time.")
     ] = None,
     leave_out: LeaveOut = None,
+    tissue: Annotated[
+        Path | None, typer.Option(help="A folder of pictures with no tool, as more backgrounds.")
+    ] = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with the run in --out, or else the latest.")
     ] = False,
@@ -82,16 +85,12 @@ def fit(
     """Train a network, keeping the last epoch and the best one on validation."""
     from repfpn_training.team import Team
     from repfpn_training.training.request import Request
-    from repfpn_training.training.run import BEST
 
-    request = Request(dataset, config, start, out, epochs, minutes, tuple(leave_out or ()))
+    request = Request(dataset, config, start, out, epochs, minutes, tuple(leave_out or ()), tissue)
     with Team.joined() as team:
-        training = request.resume(team) if resume else request.begin(team)
-        training.fit()
+        epoch, path = (request.resume(team) if resume else request.begin(team)).fit()
     if team.leads:
-        typer.echo(
-            f"Best: epoch {training.header.progress.best_epoch}, in {training.folder / BEST}"
-        )
+        typer.echo(f"Best: epoch {epoch}, in {path}")
 
 
 @app.command("eval")

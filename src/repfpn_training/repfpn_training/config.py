@@ -36,7 +36,9 @@ class NetworkConfig(_Section):
     pretrained: str | None = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
     """MobileNet's first weights: a Hugging Face repository, a safetensors file, or null."""
     width: float = Field(default=0.5, ge=1 / 16, le=2)
-    """Channels, as a share of YOLOv7's. MobileNet's own are fixed."""
+    """Channels, as a share of YOLOv7's. MobileNet's own go by `hidden`."""
+    hidden: float = Field(default=1.0, ge=0.25, le=1)
+    """The share kept of MobileNet's hidden channels. Wider first weights are thinned to it."""
     neck: Annotated[Literal["repfpn", "pan"], ANY_CASE] = "repfpn"
     """`pan` is YOLOv7's own."""
     depth: int = Field(default=4, ge=1, le=16)
@@ -63,10 +65,12 @@ class AugmentationConfig(_Section):
     """Chance of pasting a tool from another frame, and then of pasting a second."""
     transplant: Share = 0.0
     """Share of frames made of tool-free tissue and pasted tools alone."""
+    foreign: Share = 0.0
+    """Chance that the tissue gets other colours than the tools, and the same of added glints."""
     colour: Share = 1.0
     """Strength of the changes of colour and brightness."""
     degrade: Share = 0.12
-    """Chance of each of blur, smoke, glare, noise, interlacing, JPEG and a circular mask."""
+    """Chance of each of glare, blur, sharpening, smoke, noise, interlacing, JPEG, a round mask."""
     blank: Share = 0.01
     """Share of frames that are plain or pure noise, with no tool."""
     simulated: Share = 0.08

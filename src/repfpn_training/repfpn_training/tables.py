@@ -81,13 +81,13 @@ def complete(
     for name in rows:
         config = load_config(name).changed(PROTOCOLS[protocol]).lasting(epochs, None)
         run, result = folder / name, folder / name / "test.json"
-        resuming = (run / LAST).exists()
-        if resuming and Checkpoint.load(run / LAST).header.config != config:
+        last = Checkpoint.load(run / LAST) if (run / LAST).exists() else None
+        if last and last.header.config != config:
             raise InputError(f"{run} was trained on another schedule: choose another --out")
         if result.exists():
             continue
         tests = dataset.frames("test")
-        (Run.resume(dataset, run) if resuming else Run(dataset, config, run)).fit()
+        Run(dataset, config, run, last).fit()
         best = TorchBackend(Checkpoint.load(run / BEST).network().fused())
         scores = score(predict(Detector(best, dataset.classes, FAINTEST_SCORE), tests)).every_class
         replace_file(result, json.dumps([scores.map50, scores.map50_95]).encode())

@@ -3,6 +3,7 @@
 network:
   backbone: mobilenetv4
   width: 0.1875
+  hidden: 0.5
   depth: 1
   int8_friendly: true
   head: decoupled
@@ -10,7 +11,8 @@ network:
 augmentation:
   rotation: 35
   paste: 0.6
-  transplant: 0.25
+  transplant: 0.15
+  foreign: 0.3
   degrade: 0.1
   simulated: 0.06
   simulated_from: 0.2

@@ -24,6 +24,12 @@ def blur(image: Pixels, rng: np.random.Generator) -> Pixels:
     return cv2.GaussianBlur(image, (0, 0), across, sigmaY=down)
 
 
+def sharpen(image: Pixels, rng: np.random.Generator) -> Pixels:
+    """A video processor's edge enhancement."""
+    soft, amount = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.6, 1.3)), rng.uniform(0.5, 2)
+    return cv2.addWeighted(image, 1 + amount, soft, -amount, 0)
+
+
 def smoke(image: Pixels, rng: np.random.Generator) -> Pixels:
     coarse = rng.uniform(0, rng.uniform(0.2, 0.6), (3, 4)).astype(np.float32)
     density = cv2.resize(coarse, image.shape[1::-1])
@@ -52,7 +58,43 @@ def compress(image: Pixels, rng: np.random.Generator) -> Pixels:
     return cv2.imdecode(cv2.imencode(".jpg", image, quality)[1], cv2.IMREAD_COLOR)
 
 
-DEGRADATIONS = (glare, blur, smoke, noise, interlace, compress)
+DEGRADATIONS = (glare, blur, sharpen, smoke, noise, interlace, compress)
+
+
+def tint(image: Pixels, rng: np.random.Generator) -> Pixels:
+    """Another organ's colours."""
+    mixing = np.eye(3) + rng.uniform(-0.12, 0.12, (3, 3))
+    return recolour(cv2.transform(image, mixing / mixing.sum(axis=1, keepdims=True)), 1.2, rng)
+
+
+def glints(image: Pixels, rng: np.random.Generator) -> Pixels:
+    """The lamp's reflections in wet tissue: patches of white specks, which look much like metal.
+
+    They are the peaks of stretched noise, above a level that is lowest in a patch's middle.
+    """
+    image = image.copy()
+    height, width = image.shape[:2]
+    for _ in range(rng.integers(1, 6)):
+        side = min(round(rng.uniform(0.12, 0.45) * width), height, width)
+        x, y = rng.integers(-side // 2, (width - side // 2, height - side // 2))
+        window = image[max(y, 0) : y + side, max(x, 0) : x + side]
+        turn = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 180), 1)
+        grain = turn * (rng.uniform(1, 4), rng.uniform(1, 2), 0)
+        peaks = cv2.warpAffine(
+            rng.standard_normal((side, side), np.float32),
+            grain * rng.uniform(0.8, 1.4),
+            (side, side),
+            borderMode=cv2.BORDER_WRAP,
+        )
+        places = np.indices((side, side), np.float32).T * (2 / side) - 1
+        fall = np.square(places @ turn[:, :2].T) @ (1, rng.uniform(1, 8))
+        shine = (peaks - rng.uniform(-0.3, 1) - 2.5 * fall) * rng.uniform(1, 5)
+        sheen = rng.uniform(0, 0.3) * (1 - fall).clip(0)
+        opacity = (shine.clip(0) + sheen).clip(0, 1)[max(-y, 0) :, max(-x, 0) :]
+        opacity = opacity[: window.shape[0], : window.shape[1], None]
+        lamp = rng.uniform(0.6, 1) * rng.uniform(230, 255, 3)
+        window[:] = window + opacity * (lamp - window).clip(0)
+    return image
 
 
 def blank(size: tuple[int, int], rng: np.random.Generator) -> Pixels:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 from torch.utils.data import Dataset
 
@@ -15,17 +17,23 @@ from repfpn_training.data.pasting import bare_tissue, paste
 from repfpn_training.data.sample import Sample
 from repfpn_training.data.store import Store
 from repfpn_training.data.targets import Batch
+from repfpn_training.data.tissue import spread
 from repfpn_training.team import Team
 
 FIRST_TRAINING_SCENE = 1_000_000
 """Lower seeds are left to the demo and the tests, which then show scenes never trained on."""
 BARE_SCENE_INTERVAL = 10
 BACKGROUNDS = 500
+TISSUE_SHARE = 0.25
+"""Of the frames show a given picture of tissue, if there are any."""
 
 
 class Batches(Dataset[Batch]):
-    def __init__(self, samples: Store, config: Config, *, simulate: bool) -> None:
+    def __init__(
+        self, samples: Store, config: Config, tissue: Sequence[Pixels] = (), *, simulate: bool
+    ) -> None:
         """`simulate` says whether the classes are those that the simulated scene has."""
+        self._tissue = tissue
         self.samples = samples
         self.config = config
         self.per_epoch = max(1, len(samples) // config.schedule.batch_size)
@@ -58,14 +66,13 @@ class Batches(Dataset[Batch]):
         config, size = self.config.augmentation, self.size_at(progress)
         if rng.random() < config.blank:
             return Sample.empty(appearance.blank(size, rng))
-        chances = [config.paste, config.paste**2] if self._donors and sample.boxes is None else []
-        if self._simulate and progress >= config.simulated_from and rng.random() < config.simulated:
-            sample, chances = self._simulated(int(rng.integers(config.simulated_scenes))), []
-        elif chances and rng.random() < config.transplant:
-            tissue = self._background(int(rng.integers(BACKGROUNDS)))
-            if tissue is not None:
-                sample, chances = Sample.empty(tissue), [0.85] * 4
+        sample, chances = self._stage(sample, progress, rng)
         sample = geometry.warp(sample, size, config, rng)
+        for change in (appearance.tint, appearance.glints):
+            if config.foreign and sample.boxes is None and rng.random() < config.foreign:
+                on_tools = cv2.extractChannel(sample.labels, 0)
+                changed = cv2.copyTo(sample.image, on_tools, change(sample.image, rng))
+                sample = replace(sample, image=changed)
         for chance in chances:
             if rng.random() < chance:
                 # A class first and then a tool of it, so that rare classes are pasted as often.
@@ -78,6 +85,22 @@ class Batches(Dataset[Batch]):
                 image = degrade(image, rng)
         sample = replace(sample, image=image)
         return geometry.circular_view(sample, rng) if rng.random() < config.degrade else sample
+
+    def _stage(
+        self, sample: Sample, progress: float, rng: np.random.Generator
+    ) -> tuple[Sample, list[float]]:
+        """The frame or what takes its place, and the chance of each tool being pasted on it."""
+        config, pasting = self.config.augmentation, bool(self._donors) and sample.boxes is None
+        if self._simulate and progress >= config.simulated_from and rng.random() < config.simulated:
+            return self._simulated(int(rng.integers(config.simulated_scenes))), []
+        if self._tissue and rng.random() < TISSUE_SHARE:
+            picture = self._tissue[rng.integers(len(self._tissue))]
+            return Sample.empty(spread(picture, self.size_at(progress), rng)), [0.7] * 4 * pasting
+        if pasting and rng.random() < config.transplant:
+            tissue = self._background(int(rng.integers(BACKGROUNDS)))
+            if tissue is not None:
+                return Sample.empty(tissue), [0.85] * 4
+        return sample, [config.paste, config.paste**2] * pasting
 
     def _background(self, number: int) -> Pixels | None:
         if number not in self._backgrounds:

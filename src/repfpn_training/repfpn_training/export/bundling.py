@@ -91,6 +91,7 @@ def export_bundle(
             provenance={
                 "dataset": Path(header.dataset).name,
                 "training_images": header.training_images,
+                "tissue_images": header.tissue_images,
                 "epochs": header.progress.epoch,
                 "steps": header.progress.step,
                 "config": header.config.model_dump(mode="json"),

@@ -43,24 +43,29 @@ class InvertedBottleneck(nn.Module):
 class MobileNet(nn.Module):
     widths = (64, 96, 128)
 
-    def __init__(self) -> None:
+    def __init__(self, hidden: float = 1.0) -> None:
+        """`hidden` is the share that it has of the published network's hidden channels."""
         super().__init__()
+
+        def kept(channels: int) -> int:
+            return 8 * round(hidden * channels / 8)
+
         block = InvertedBottleneck
-        self.stem = CBR(3, 32, 3, 2)
+        self.stem = CBR(3, kept(32), 3, 2)
         self.blocks = nn.ModuleList(
             nn.Sequential(*stage)
             for stage in (
-                [CBR(32, 32, 3, 2), CBR(32, 32)],
-                [CBR(32, 96, 3, 2), CBR(96, 64)],
+                [CBR(kept(32), 32, 3, 2), CBR(32, 32)],
+                [CBR(32, kept(96), 3, 2), CBR(kept(96), 64)],
                 [
-                    block(64, 192, 96, 5, 5, stride=2),
-                    *(block(96, 192, 96, 0, 3) for _ in range(4)),
-                    block(96, 384, 96, 3, 0),
+                    block(64, kept(192), 96, 5, 5, stride=2),
+                    *(block(96, kept(192), 96, 0, 3) for _ in range(4)),
+                    block(96, kept(384), 96, 3, 0),
                 ],
                 [
-                    block(96, 576, 128, 3, 3, stride=2),
-                    block(128, 512, 128, 5, 5),
-                    block(128, 512, 128, 0, 5),
+                    block(96, kept(576), 128, 3, 3, stride=2),
+                    block(128, kept(512), 128, 5, 5),
+                    block(128, kept(512), 128, 0, 5),
                 ],
             )
         )
@@ -79,6 +84,13 @@ class MobileNet(nn.Module):
         They are frozen once pretrained, so they hold their batch norms folded in from the start.
         """
         return [self.stem, *(m for m in self.blocks[0].children() if isinstance(m, ConvNorm))]
+
+    def hidden_chains(self) -> list[list[ConvNorm]]:
+        """For each set of hidden channels, the layers that make it, and last its only reader."""
+        first, second = (list(stage.children()) for stage in self.blocks[:2])
+        blocks = [m for m in self.modules() if isinstance(m, InvertedBottleneck)]
+        chains = [[self.stem, first[0]], second, *([b.pw_exp, b.dw_mid, b.pw_proj] for b in blocks)]
+        return [[layer for layer in chain if isinstance(layer, ConvNorm)] for chain in chains]
 
     @torch.no_grad()
     def load_pretrained(self, source: str) -> None:

@@ -26,7 +26,8 @@ class Network(nn.Module):
         super().__init__()
         unit = round(32 * config.width)
         self.input_size = config.input_size
-        self.backbone = MobileNet() if config.backbone == "mobilenetv4" else Backbone(unit)
+        mobile = config.backbone == "mobilenetv4"
+        self.backbone = MobileNet(config.hidden) if mobile else Backbone(unit)
         self.neck: RepFPN | PAN
         if config.neck == "pan":
             self.neck = PAN(self.backbone.widths, unit)
@@ -39,10 +40,13 @@ class Network(nn.Module):
             self.head = AnchorHead(self.neck.widths, class_count)
         self.tips = tips and config.head == "decoupled"
 
+    def scaled(self, images: Tensor) -> Tensor:
+        """(batch, height, width, 3) uint8 BGR -> the backbone's input."""
+        return images.to(next(self.parameters()).dtype).permute(0, 3, 1, 2) * (1 / 255)
+
     def features(self, images: Tensor) -> tuple[Tensor, ...]:
         """(batch, height, width, 3) uint8 BGR -> P3, P4, P5 and C4."""
-        scaled = images.to(next(self.parameters()).dtype).permute(0, 3, 1, 2) * (1 / 255)
-        c3, c4, c5 = self.backbone(scaled)
+        c3, c4, c5 = self.backbone(self.scaled(images))
         return *self.neck(c3, c4, c5), c4
 
     def forward(self, images: Tensor) -> dict[str, Tensor]:

@@ -35,6 +35,7 @@ class Request:
     epochs: int | None
     minutes: float | None
     leave_out: tuple[str, ...]
+    tissue: Path | None
 
     def begin(self, team: Team) -> Run:
         start = StartingModel.open(self.start) if self.start else None
@@ -46,7 +47,7 @@ class Request:
         if team.leads:
             folder.mkdir(parents=True, exist_ok=True)
         try:
-            return Run(dataset, config, folder, start, team)
+            return Run(dataset, config, folder, start, team, self.tissue)
         except BaseException:
             if team.leads and not self.out:
                 folder.rmdir()
@@ -57,15 +58,16 @@ class Request:
         folder = team.agree(self.out or (latest and latest.parent))
         if not folder:
             raise InputError(f"there is no run to resume under {RUNS}/: name its folder with --out")
-        header = team.agree(Checkpoint.load(folder / LAST).header if team.leads else None)
-        assert header
+        last = team.agree(Checkpoint.load(folder / LAST) if team.leads else None)
+        assert last
+        header = last.header
         dataset = open_dataset(self.dataset, self.leave_out or header.left_out)
         wanted = header.config.lasting(self.epochs, self.minutes)
         if self.config:
             wanted = self._config(StartingModel.open(self.start) if self.start else None)
         if (wanted, dataset.left_out) != (header.config, header.left_out):
             raise InputError(f"{folder} was started with other settings: give only --resume")
-        return Run.resume(dataset, folder, team)
+        return Run(dataset, header.config, folder, last, team, self.tissue)
 
     def _config(self, start: StartingModel | None) -> Config:
         if not start:
@@ -74,6 +76,8 @@ class Request:
         if self.config:
             config = config.changed(load_config(self.config).model_dump(exclude_unset=True))
         free = {"input_size", "pretrained"}
+        if config.network.hidden < start.config.network.hidden:
+            free.add("hidden")
         if config.network.model_dump(exclude=free) != start.config.network.model_dump(exclude=free):
             raise InputError(f"{self.config} describes another network than that of {start.name}")
         return config.lasting(self.epochs, self.minutes)

@@ -11,7 +11,6 @@ from functools import cached_property
 from pathlib import Path
 
 import cv2
-import numpy as np
 import torch
 from rich import progress as bars
 from torch.utils.data import DataLoader
@@ -27,15 +26,12 @@ from repfpn_training.data.batches import Batches
 from repfpn_training.data.dataset import Dataset, read_all
 from repfpn_training.data.store import Store
 from repfpn_training.data.targets import Batch
+from repfpn_training.data.tissue import read_tissue
 from repfpn_training.evaluation.outcomes import predict
-from repfpn_training.model.anchor_head import AnchorHead
-from repfpn_training.model.mobilenet import MobileNet
-from repfpn_training.model.network import Network
 from repfpn_training.team import Team
 from repfpn_training.torch_backend import TorchBackend
-from repfpn_training.training.anchors import fit_anchors
 from repfpn_training.training.learner import Learner
-from repfpn_training.training.starting import StartingModel
+from repfpn_training.training.starting import StartingModel, first_network
 
 LAST = "last.safetensors"
 BEST = "best.safetensors"
@@ -54,14 +50,23 @@ class Run:
         folder: Path,
         start: StartingModel | Checkpoint | None = None,
         team: Team = ALONE,
+        tissue: Path | None = None,
     ) -> None:
-        """`start` is a model to fine-tune, or this run's own last checkpoint."""
+        """`start` is a model to fine-tune, or this run's own last checkpoint to go on from."""
         self.folder, self.config, self.team = folder, config, team
         self.validation, frames = dataset.frames("val"), dataset.frames("train")
         if min(config.schedule.batch_size, len(frames)) < 2 * team.size:
             raise InputError(
                 "each process needs two frames a batch: add frames, or raise batch_size"
             )
+        if isinstance(start, Checkpoint) and start.header.tissue:
+            tissue = tissue or Path(start.header.tissue)
+        backgrounds = read_tissue(tissue, config.network.input_size) if tissue else []
+        if isinstance(start, Checkpoint):
+            old = start.header
+            sizes = len(frames), len(backgrounds), dataset.classes
+            if sizes != (old.training_images, old.tissue_images, old.classes):
+                raise InputError(f"{folder} was trained on other data, from {old.dataset}")
         everything = [*frames, *self.validation]
         reading = iter(
             bars.track(
@@ -83,44 +88,34 @@ class Run:
             dataset=str(dataset.root.resolve()),
             left_out=dataset.left_out,
             training_images=len(frames),
+            tissue=str(tissue.resolve()) if tissue else None,
+            tissue_images=len(backgrounds),
             tips=store.has_tips,
             progress=Progress(),
         )
-        self.batches = Batches(store, config, simulate=dataset.classes == CLASSES)
+        self.batches = Batches(store, config, backgrounds, simulate=dataset.classes == CLASSES)
 
         torch.manual_seed(config.schedule.seed)
-        network = Network(config.network, len(dataset.classes), tips=store.has_tips)
-        if isinstance(network.head, AnchorHead):
-            network.head.anchors.copy_(torch.from_numpy(fit_anchors(np.array(store.boxes))))
-        if isinstance(start, StartingModel):
-            start.initialise(network, dataset.classes, self.batches[0, 1.0, ALONE].images)
-            self.header.started_from, self.header.licence = start.name, start.licence
-        elif not start and isinstance(network.backbone, MobileNet) and config.network.pretrained:
-            network.backbone.load_pretrained(config.network.pretrained)
+        if isinstance(start, Checkpoint):
+            network = start.network().train()
+        else:
+            images = self.batches[0, 1.0, ALONE].images
+            network = first_network(config.network, dataset.classes, store, images, start)
+            if start:
+                self.header.started_from, self.header.licence = start.name, start.licence
         self.learner = Learner(network, config, len(dataset.classes), team)
         if isinstance(start, Checkpoint):
-            self.header = start.header.model_copy(update={"dataset": self.header.dataset})
+            places = self.header.model_dump(include={"dataset", "tissue"})
+            self.header = start.header.model_copy(update=places)
             self.learner.restore(start.groups)
-
-    @classmethod
-    def resume(cls, dataset: Dataset, folder: Path, team: Team = ALONE) -> Run:
-        """Go on from the last finished epoch, with the run's own config."""
-        last = team.agree(Checkpoint.load(folder / LAST) if team.leads else None)
-        assert last
-        header = last.header
-        if (len(dataset.frames("train")), dataset.classes) != (
-            header.training_images,
-            header.classes,
-        ):
-            raise InputError(f"{folder} was trained on other data, from {header.dataset}")
-        return cls(dataset, header.config, folder, last, team)
 
     @property
     def done(self) -> float:
         """The share of the run that has passed."""
         return self._share(self.header.progress.step)
 
-    def fit(self) -> None:
+    def fit(self) -> tuple[int | None, Path]:
+        """Train to the end; gives the best epoch and its checkpoint."""
         columns = (*bars.Progress.get_default_columns(), bars.TimeElapsedColumn())
         with bars.Progress(*columns, speed_estimate_period=300, disable=not self.team.leads) as bar:
             bar.update(bar.add_task("Training", total=1), completed=self.done)
@@ -131,6 +126,7 @@ class Run:
                 record = self.epoch(bar)
                 line = "  ".join(f"{name} {value:.4g}" for name, value in record.items())
                 bar.print(line, soft_wrap=True)
+        return self.header.progress.best_epoch, self.folder / BEST
 
     def epoch(self, bar: bars.Progress | None = None) -> dict[str, float]:
         """Train, validate and save once; gives what was added to the history."""

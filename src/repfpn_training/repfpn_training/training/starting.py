@@ -1,4 +1,4 @@
-"""Starting a run from a trained model, of which a bundle keeps only the fused weights."""
+"""A new run's first weights: ImageNet's, or a trained model's, which a bundle keeps only fused."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import onnx
 import torch
 from pydantic import ValidationError
@@ -15,12 +16,16 @@ from torch import Tensor, nn
 from repfpn_detector.errors import BundleError, describe
 from repfpn_detector.inference.bundle import Bundle
 from repfpn_training.checkpoint import Checkpoint
-from repfpn_training.config import Config
-from repfpn_training.model.anchor_head import ANCHORS_PER_LEVEL
+from repfpn_training.config import Config, NetworkConfig
+from repfpn_training.data.store import Store
+from repfpn_training.model.anchor_head import ANCHORS_PER_LEVEL, AnchorHead
 from repfpn_training.model.convolution import ConvNorm
+from repfpn_training.model.mobilenet import MobileNet
 from repfpn_training.model.network import Network
 from repfpn_training.model.repblock import QARepVGGBlock, RepVGGBlock
+from repfpn_training.model.thinning import thin
 from repfpn_training.outputs import is_checkpoint
+from repfpn_training.training.anchors import fit_anchors
 
 KERNEL_RMS = 0.04
 """A folded norm leaves each channel at its own scale; one learning rate needs them alike."""
@@ -96,6 +101,30 @@ class StartingModel:
         network.train()
         for hook in hooks:
             hook.remove()
+
+
+def first_network(
+    config: NetworkConfig,
+    classes: Sequence[str],
+    store: Store,
+    images: Tensor,
+    start: StartingModel | None,
+) -> Network:
+    """The network that a new run begins with; `images` are a batch of its own."""
+    given = start.config.network.hidden if start else 1.0 if config.pretrained else config.hidden
+    shape = config.model_copy(update={"hidden": given})
+    network = Network(shape, len(classes), tips=store.has_tips)
+    if isinstance(network.head, AnchorHead):
+        network.head.anchors.copy_(torch.from_numpy(fit_anchors(np.array(store.boxes))))
+    if start:
+        start.initialise(network, classes, images)
+    if isinstance(wide := network.backbone, MobileNet):
+        if config.pretrained and not start:
+            wide.load_pretrained(config.pretrained)
+        if config.hidden < given:
+            network.backbone = MobileNet(config.hidden)
+            thin(wide, network.backbone, network.scaled(images))
+    return network
 
 
 def _as_affine(scale: Tensor, bias: Tensor, norm: nn.BatchNorm2d, inputs: tuple[Tensor]) -> None:

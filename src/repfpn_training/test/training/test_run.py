@@ -20,6 +20,11 @@ def changed(config, **schedule):
     return config.model_copy(update={"schedule": config.schedule.model_copy(update=schedule)})
 
 
+def resumed(dataset, folder):
+    last = Checkpoint.load(folder / LAST)
+    return Run(dataset, last.header.config, folder, last)
+
+
 @pytest.mark.parametrize("optimizer", ["muon", "adamw"])
 def test_two_epochs_and_two_resumed_equal_four(dataset, tiny, tmp_path, optimizer):
     config = changed(tiny, optimizer=optimizer)
@@ -27,7 +32,7 @@ def test_two_epochs_and_two_resumed_equal_four(dataset, tiny, tmp_path, optimize
     stopped = Run(dataset, config, tmp_path / "parts")
     stopped.epoch()
     stopped.epoch()
-    Run.resume(dataset, tmp_path / "parts").fit()
+    resumed(dataset, tmp_path / "parts").fit()
     whole, parts = (Checkpoint.load(tmp_path / name / LAST) for name in ("whole", "parts"))
     assert parts.header.progress.epoch == 4
     torch.testing.assert_close(parts.groups, whole.groups, rtol=0, atol=0)
@@ -95,7 +100,7 @@ def test_a_kill_during_a_save_leaves_the_last_checkpoint(dataset, tiny, tmp_path
     command = [sys.executable, "-c", killed_while_writing, "fit", dataset.root, "--resume"]
     assert subprocess.run([*command, "--out", tmp_path], check=False).returncode == -9
     assert Checkpoint.load(tmp_path / BEST).header.progress.epoch == 1
-    assert Run.resume(dataset, tmp_path).epoch()["epoch"] == 2
+    assert resumed(dataset, tmp_path).epoch()["epoch"] == 2
 
 
 def test_a_checkpoint_of_format_1_opens_and_resumes(dataset, tiny, tmp_path):
@@ -113,16 +118,26 @@ def test_a_checkpoint_of_format_1_opens_and_resumes(dataset, tiny, tmp_path):
     }
     metadata = {"format_version": "1", "header": json.dumps(header)}
     save_file({name: tensor.clone() for name, tensor in tensors.items()}, tmp_path / LAST, metadata)
-    assert Run.resume(dataset, tmp_path).epoch()["epoch"] == 2
+    assert resumed(dataset, tmp_path).epoch()["epoch"] == 2
 
 
 def test_two_processes_train_one_model(dataset, small_tip, tmp_path, train):
     (tmp_path / "small.yaml").write_text(small_tip.model_dump_json())
+    # One of the group's threads that is left at exit aborts the process, but only now and then.
+    (tmp_path / "watched.py").write_text(
+        "import atexit, pathlib, runpy, sys\n"
+        "threads = pathlib.Path('/proc/self/task').glob('*/comm')\n"
+        "atexit.register(lambda: print('left:', [name.read_text() for name in threads]))\n"
+        "del sys.argv[:2]\n"
+        "runpy.run_module(sys.argv[0], run_name='__main__')\n"
+    )
     torchrun = "-m torch.distributed.run --standalone --local-addr 127.0.0.1 --nproc-per-node 2"
     arguments = "fit", dataset.root, "--config", tmp_path / "small.yaml", "--epochs", 6
-    result = train(*arguments, launcher=torchrun.split())
+    result = train(*arguments, launcher=[*torchrun.split(), tmp_path / "watched.py"])
     assert result.returncode == 0, result.stderr
     assert result.stdout.count("Training on 2 x") == 1
+    assert result.stdout.count("left:") == 2
+    assert "gloo" not in result.stdout
     (folder,) = Path("runs").iterdir()
     history = [json.loads(line) for line in (folder / HISTORY).read_text().splitlines()]
     assert [record["epoch"] for record in history] == [1, 2, 3, 4, 5, 6]

@@ -1,0 +1,43 @@
+"""Pictures with no tool, from other cameras and procedures, as backgrounds for pasted tools."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from repfpn_detector.arrays import Pixels
+from repfpn_detector.errors import InputError
+from repfpn_detector.inference.content_area import find_content_area
+from repfpn_detector.inference.letterbox import resample
+from repfpn_detector.media.images import image_files
+from repfpn_training.data.dataset import read_all
+from repfpn_training.data.formats.boxes import BoxedFrame
+
+MOST_PICTURES = 4000
+
+
+def read_tissue(folder: Path, size: tuple[int, int]) -> list[Pixels]:
+    """The folder's pictures without their borders, none larger than (width, height)."""
+    paths = image_files(folder) if folder.is_dir() else []
+    if not 0 < len(paths) <= MOST_PICTURES:
+        raise InputError(
+            f"--tissue needs a folder of 1 to {MOST_PICTURES} pictures; {folder} has {len(paths)}"
+        )
+    pictures = []
+    for _, image, _ in read_all([BoxedFrame(path) for path in paths]):
+        area = find_content_area(image)
+        scale = min(1, size[0] / area.width, size[1] / area.height)
+        fitted = max(1, round(area.width * scale)), max(1, round(area.height * scale))
+        pictures.append(resample(area.crop(image), fitted))
+    return pictures
+
+
+def spread(picture: Pixels, size: tuple[int, int], rng: np.random.Generator) -> Pixels:
+    """Turn and zoom a picture at random, and mirror it on until it fills (width, height)."""
+    height, width = picture.shape[:2]
+    centre = rng.uniform(0.3, 0.7, 2) * (width, height)
+    matrix = cv2.getRotationMatrix2D(centre.tolist(), rng.uniform(0, 360), rng.uniform(0.65, 1.4))
+    matrix[:, 2] += np.array(size) / 2 - centre
+    return cv2.warpAffine(picture, matrix, size, borderMode=cv2.BORDER_REFLECT)

@@ -1,0 +1,56 @@
+import cv2
+import numpy as np
+import pytest
+
+from repfpn_detector.errors import InputError
+from repfpn_training.checkpoint import Checkpoint
+from repfpn_training.data import appearance
+from repfpn_training.data.tissue import read_tissue
+from repfpn_training.training.run import ALONE, LAST, Run
+
+GREEN = (0, 200, 0)
+
+
+@pytest.fixture
+def tissue(tmp_path):
+    (folder := tmp_path / "no tools").mkdir()
+    picture = np.full((300, 400, 3), GREEN, np.uint8)
+    cv2.imwrite(str(folder / "a.PNG"), np.pad(picture, ((0, 0), (80, 80), (0, 0))))
+    cv2.imwrite(str(folder / "b.png"), picture[:20, :30])
+    return folder
+
+
+def test_pictures_lose_their_border_and_only_shrink(tissue):
+    large, small = read_tissue(tissue, (96, 64))
+    assert (large.shape, small.shape) == ((64, 85, 3), (20, 30, 3))
+    assert (large == GREEN).all()
+
+
+def test_a_missing_folder_and_a_broken_picture_are_named(tissue):
+    with pytest.raises(InputError, match="elsewhere has 0"):
+        read_tissue(tissue / "elsewhere", (96, 64))
+    (tissue / "c.jpg").write_text("not a picture")
+    with pytest.raises(InputError, match=r"c\.jpg"):
+        read_tissue(tissue, (96, 64))
+
+
+def test_tools_are_pasted_on_the_tissue_and_a_resumed_run_keeps_it(dataset, small_tip, tissue):
+    folder = tissue.parent / "run"
+    Run(dataset, small_tip, folder, tissue=tissue).epoch()
+    run = Run(dataset, small_tip, folder, Checkpoint.load(folder / LAST))
+    drawn = [sample for step in range(20) for sample in run.batches.draw(step, 0, ALONE)]
+    green = [s for s in drawn if np.median(s.image[..., 1] / (s.image[..., 2] + 1.0)) > 2]
+    assert 0.1 < len(green) / len(drawn) < 0.4
+    assert any(sample.tools() for sample in green)
+    (tissue / "b.png").unlink()
+    with pytest.raises(InputError, match="other data"):
+        Run(dataset, small_tip, folder, Checkpoint.load(folder / LAST))
+
+
+@pytest.mark.parametrize("shape", [(64, 64, 3), (64, 2048, 3), (256, 320, 3)])
+def test_glints_only_brighten_a_part_of_a_copy(shape):
+    image, rng = np.full(shape, 80, np.uint8), np.random.default_rng(0)
+    results = np.array([appearance.glints(image, rng) for _ in range(20)])
+    assert (image == 80).all()
+    assert results.min() == 80
+    assert 0 < (results > 150).mean() < 0.1
