@@ -80,6 +80,10 @@ class Spoilt:
         ("scores", lambda scores: scores[..., :3], "shape"),
         ("boxes", lambda boxes: boxes + 20, "boxes"),
         ("boxes", lambda boxes: boxes * np.nan, "NaN"),
+        ("tips", np.zeros_like, "tips"),
+        ("tips", lambda tips: tips * [1, 1, -1, -1, 1], "axes"),
+        ("votes", np.zeros_like, "votes"),
+        ("votes", lambda votes: votes[..., ::-1], "votes"),
     ],
 )
 def test_the_self_check_names_what_is_wrong(detector, name, spoil, cause):
