@@ -124,6 +124,7 @@ class Depth:
         except InputError as error:
             raise NoDepthError(f"the right image is unreadable: {error}") from None
         tools = self._detector(picture.pixels, rgb=picture.rgb)
+        self._health.stale_after = self.settings.stale_after
         status, detail = self._health.answered(
             self._detector.backend.input, arrived, time.monotonic()
         )

@@ -23,7 +23,7 @@ from repfpn_detector.ros.outputs import Outputs
 from repfpn_detector.ros.parameters import AT_CONFIGURE, Settings, declare
 from repfpn_detector.ros.pipeline import Pipeline
 from repfpn_detector.ros.session import ros_session
-from repfpn_detector.stream.health import Health
+from repfpn_detector.tracking.tracker import Tracker
 
 TICK = 0.1
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
@@ -55,6 +55,8 @@ class DetectorNode(LifecycleNode):
         self._configured: _Configured | None = None
         self._active: _Active | None = None
         self._backend_hangs = False
+        self._tracker = Tracker()
+        """It lasts as long as the node, so that no id is ever given twice."""
         self._diagnostics = Diagnostics(self)
         self.add_on_set_parameters_callback(self._on_parameters)
         self.create_service(Trigger, "~/reset", self._on_reset)
@@ -87,7 +89,8 @@ class DetectorNode(LifecycleNode):
             self.get_logger().error("The backend hung: clean up and configure before activating")
             return FAILURE
         _, detector, outputs = self._configured
-        pipeline = self.PIPELINE(self, detector, outputs, Health(self.settings.stale_after))
+        self._tracker.reset()
+        pipeline = self.PIPELINE(self, detector, outputs, self._tracker)
         pipeline.apply(self.settings)
         self._diagnostics.set_state("starting")
         camera = CameraInput(self, pipeline.take, pipeline.count_lost, self.TOPIC)

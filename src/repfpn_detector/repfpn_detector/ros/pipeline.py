@@ -42,15 +42,16 @@ class _Result(NamedTuple):
 class Pipeline:
     """The executor only hands images over, so it stays free to report a backend that hangs."""
 
-    def __init__(self, node: Any, detector: Detector, outputs: Outputs, health: Health) -> None:
-        self._node, self._detector, self._outputs, self.health = node, detector, outputs, health
+    def __init__(self, node: Any, detector: Detector, outputs: Outputs, tracker: Tracker) -> None:
+        self._node, self._detector, self._outputs = node, detector, outputs
+        self.health = Health(node.settings.stale_after)
         self.lock = threading.Lock()
         """Guards `health` and the tracker, and keeps each status in order with the results."""
         self.stamp_age: float | None = None
         """Seconds from the last answered image's stamp to its answer, by the node's clock."""
         self.caution = "", -math.inf
         """What was last amiss though the status may be OK, and when."""
-        self._tracker, self._track = Tracker(), True
+        self._tracker, self._track = tracker, True
         self._mounted: list[str] = []
         self._frame_id = ""
         self._stopped = False
@@ -60,7 +61,7 @@ class Pipeline:
     def take(self, image: Any) -> None:
         now = time.monotonic()
         with self.lock:
-            self.health.received(nanoseconds(image.header))
+            self.health.received(nanoseconds(image.header), now)
             self.health.counts.dropped += self._images.offer((image, now))
             self._frame_id = image.header.frame_id
         time.sleep(0)  # Let the worker have the interpreter before the executor goes round again.

@@ -14,9 +14,9 @@ from repfpn_detector.ros.outputs import Outputs
 from repfpn_detector.ros.parameters import Settings, StereoSettings
 from repfpn_detector.ros.pipeline import Pipeline
 from repfpn_detector.ros.tips import TipOutputs
-from repfpn_detector.stream.health import Health, Status
+from repfpn_detector.stream.health import Status
 from repfpn_detector.tracking.rig import NoDepthError
-from repfpn_detector.tracking.tracker import Followed
+from repfpn_detector.tracking.tracker import Followed, Tracker
 
 LEFT_TOPIC = "left/image_raw"
 
@@ -35,8 +35,8 @@ class StereoOutputs(Outputs):
 class StereoPipeline(Pipeline):
     """`detections` leave at once, as with one camera; only `tools` waits for the right eye."""
 
-    def __init__(self, owner: Any, detector: Detector, outputs: Any, health: Health) -> None:
-        super().__init__(owner, detector, outputs, health)
+    def __init__(self, owner: Any, detector: Detector, outputs: Any, tracker: Tracker) -> None:
+        super().__init__(owner, detector, outputs, tracker)
         self._tips = outputs.tips
         self._depth = Depth(owner, detector, owner.settings, owner.resolve_topic_name(LEFT_TOPIC))
 

@@ -67,12 +67,16 @@ class Health:
         self.counts = Counts()
         self._verdict = Verdict(Status.STALE)
         self._judged = -math.inf
+        self._resumed = -math.inf
+        """When a frame last came to a starved stream."""
         self._fault: tuple[float, str] | None = None
         self._stillness = Stillness()
         self._answers: deque[tuple[float, float]] = deque(maxlen=WINDOW)
         self._stamps: deque[int] = deque(maxlen=WINDOW)
 
-    def received(self, stamp: int) -> None:
+    def received(self, stamp: int, now: float) -> None:
+        if self.is_starved(now):
+            self._resumed = now
         self.counts.received += 1
         if self._stamps and stamp <= self._stamps[-1]:
             self._stamps.clear()
@@ -111,6 +115,8 @@ class Health:
             return Verdict(Status.STALE, "no image has arrived")
         if self.is_starved(now):
             return Verdict(Status.STALE, "the images have stopped")
+        if now - self._resumed <= self.stale_after:
+            return Verdict(Status.STALE, "the first image is being processed")
         return Verdict(Status.STALE, "the backend has not answered")
 
     def is_starved(self, now: float) -> bool:

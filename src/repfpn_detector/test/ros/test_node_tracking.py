@@ -28,6 +28,10 @@ def test_tools_keep_their_ids_coast_when_hidden_and_start_anew_on_reset(running)
 
     assert running.call(Trigger, "reset").success
     assert {tool.id for tool in running.ask(running.image(views[0].image)).tools} == {3, 4}
+    assert running.change("deactivate")
+    assert running.change("activate")
+    running.connect()
+    assert {tool.id for tool in running.ask(running.image(views[0].image)).tools} == {5, 6}
     assert running.set("track", False).successful
     assert {tool.id for tool in running.ask(running.image(views[1].image)).tools} == {0}
 

@@ -24,6 +24,13 @@ def test_a_covered_camera_is_blind_however_noisy_and_a_dark_one_is_not(canvas):
     assert not is_blind(noisy(canvas * 0.25, 1))
 
 
+def test_the_backend_is_blamed_only_once_it_has_had_time_to_answer():
+    health = Health(stale_after=0.5)
+    for now, cause in ((10.0, "being processed"), (10.4, "being processed"), (10.6, "backend")):
+        health.received(0, now)
+        assert cause in health.verdict(now).detail
+
+
 def test_no_real_frame_is_called_blind(real_data):
     frames = sorted(real_data.glob("endovis17/*_[1-68]/left_frames/*"))[::10]
     assert frames
@@ -56,5 +63,5 @@ def test_a_late_answer_is_not_ok(canvas):
 def test_loss_is_told_from_jitter_pauses_and_loops(gaps, losing):
     health = Health(stale_after=1)
     for stamp in np.cumsum([10**5, *gaps]):
-        health.received(int(stamp) * 10**6)
+        health.received(int(stamp) * 10**6, 0)
     assert health.is_losing_frames() == losing
