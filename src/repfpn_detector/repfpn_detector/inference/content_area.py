@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from repfpn_detector.arrays import Indices, Pixels
 
@@ -28,6 +27,9 @@ OFF_CENTRE = 0.03
 """The share of the frame by which opposite borders may differ."""
 SMALLEST_SHARE = 0.4
 """A picture is at least this share of the frame's width and of its height."""
+
+_LINES = np.arange(2 * SCAN_LINES)
+"""Those from one side, then those from the opposite one."""
 
 
 class Area(NamedTuple):
@@ -53,10 +55,8 @@ class Area(NamedTuple):
 class _Side(NamedTuple):
     """What the scan lines met on their way in from one side of the frame."""
 
-    positions: Indices
-    """Of the lines that met a sharp edge."""
-    edges: Indices
-    """How far in each of those lines met it."""
+    edges: list[tuple[int, int]]
+    """For each line that met a sharp edge, its position and how far in that was."""
     clear: int
     """How far in every line still saw only border."""
     reach: int
@@ -69,27 +69,23 @@ def find_content_area(image: Pixels) -> Area:
     """The rectangle around the picture in a (H, W, 3) frame; the whole frame if in doubt."""
     height, width = image.shape[:2]
     whole = Area(0, 0, width, height)
-    corners = image[[0, 0, -1, -1], [0, -1, 0, -1]]
-    level = np.sort(corners, axis=0)[2].astype(np.int64)
-    if level.max() > BRIGHTEST_BORDER or min(height, width) < 2 * SCAN_LINES:
+    corners = (image[y, x].tolist() for y in (0, -1) for x in (0, -1))
+    level = [sorted(channel)[2] for channel in zip(*corners, strict=True)]
+    if max(level) > BRIGHTEST_BORDER or min(height, width) < 2 * SCAN_LINES:
         return whole
 
-    steps = 2 * np.arange(SCAN_LINES) + 1
-    ys, xs = steps * height // (2 * SCAN_LINES), steps * width // (2 * SCAN_LINES)
-    left, right = _scan(image, ys, level, SCAN_LINES)
+    left, right = _scan(image, level, SCAN_LINES)
     x_margins = _margins(left, right, width)
     # Only a circle needs every line. Columns that lie in a bar would be followed all the way down.
     needed = SCAN_LINES if x_margins == (0, 0) else 1
-    top, bottom = _scan(image.swapaxes(0, 1), xs, level, needed)
+    top, bottom = _scan(image.swapaxes(0, 1), level, needed)
     y_margins = _margins(top, bottom, height)
     if x_margins == (0, 0):
-        points = np.concatenate(
-            [
-                np.stack([left.edges, left.positions], axis=1),
-                np.stack([width - right.edges, right.positions], axis=1),
-                np.stack([top.positions, top.edges], axis=1),
-                np.stack([bottom.positions, height - bottom.edges], axis=1),
-            ]
+        points = np.array(
+            [(x, y) for y, x in left.edges]
+            + [(width - x, y) for y, x in right.edges]
+            + top.edges
+            + [(x, height - y) for x, y in bottom.edges]
         )
         if circle := _circle(points, width, height):
             x, y, radius = circle
@@ -102,33 +98,42 @@ def find_content_area(image: Pixels) -> Area:
     return area if plausible else whole
 
 
-def _scan(frame: Pixels, positions: Indices, level: Indices, needed: int) -> tuple[_Side, _Side]:
-    """Walk these rows of the frame inwards from both ends, until this many meet the picture."""
-    length = frame.shape[1]
+def _scan(frame: Pixels, level: list[int], needed: int) -> tuple[_Side, _Side]:
+    """Walk rows of the frame inwards from both ends, until this many meet the picture.
+
+    So few lines are judged more quickly as lists than as arrays.
+    """
+    rows, length = frame.shape[:2]
+    positions = _LINES[1::2] * rows // (2 * SCAN_LINES)
     reach = max(2, round(EDGE_WIDTH * length))
-    index = np.arange(2 * SCAN_LINES)
+    darkest, brightest = (tuple(v + d for v in level) for d in (-BORDER_NOISE, BORDER_NOISE))
     for depth in (length // 16, length // 4, length):
-        lines = cv2.vconcat([frame[positions, :depth], cv2.flip(frame[positions, -depth:], 1)])
-        border = cv2.inRange(lines, level - float(BORDER_NOISE), level + float(BORDER_NOISE))
-        depths = border.argmin(axis=1)
-        lit = border[index, depths] == 0
-        if (lit & (depths + 2 * reach < depth)).reshape(2, -1).sum(axis=1).min() >= needed:
+        lines = np.concatenate([frame[positions, :depth], cv2.flip(frame[positions, -depth:], 1)])
+        border = cv2.inRange(lines, darkest, brightest)
+        met = border.argmin(axis=1)
+        depths = np.where(border[_LINES, met], length, met).tolist()
+        sides = depths[:SCAN_LINES], depths[SCAN_LINES:]
+        if all(sorted(side)[needed - 1] + 2 * reach < depth for side in sides):
             break
-    places = np.minimum(np.maximum(depths + np.array([[-reach], [reach], [0], [2]]), 0), depth - 1)
-    before, after, first, later = lines[index, places].astype(np.int64)
-    steps = np.abs([after - before, first - level, later - level]).max(axis=2)
-    sharp = lit & (depths > 0) & (steps[0] >= EDGE_STEP)
-    # Ringing can trip the threshold a pixel early; the edge is where half the step is made.
-    edges = depths + (2 * steps[1] < steps[2])
-    clears = np.where(lit, depths, length).reshape(2, -1).min(axis=1).tolist()
+    places = np.minimum(np.maximum(met + np.array([[-reach], [reach], [0], [2]]), 0), depth - 1)
+    samples = lines.reshape(-1, 3).take(places + _LINES * depth, axis=0).astype(np.int16)
+    samples[1] -= samples[0]
+    samples[2:] -= np.array(level, np.int16)
+    steps, firsts, laters = np.abs(samples[1:]).transpose(2, 0, 1).copy().max(axis=0).tolist()
 
-    def side(sharp: NDArray[np.bool_], edges: Indices, clear: int) -> _Side:
-        straight = sorted(edge for edge in edges[sharp].tolist() if edge <= clear + reach)
+    def side(start: int) -> _Side:
+        # Ringing can trip the threshold a pixel early; the edge is where half the step is made.
+        edges = [
+            (position, depths[n] + (2 * firsts[n] < laters[n]))
+            for n, position in enumerate(positions.tolist(), start)
+            if steps[n] >= EDGE_STEP and 0 < depths[n] < length
+        ]
+        clear = min(depths[start : start + SCAN_LINES])
+        straight = sorted([edge for _, edge in edges if edge <= clear + reach])
         bar = straight[len(straight) // 2] if len(straight) >= SCAN_LINES // 4 else None
-        return _Side(positions[sharp], edges[sharp], clear, reach, bar)
+        return _Side(edges, clear, reach, bar)
 
-    near, far = map(side, sharp.reshape(2, -1), edges.reshape(2, -1), clears)
-    return near, far
+    return side(0), side(SCAN_LINES)
 
 
 def _margins(near: _Side, far: _Side, length: int) -> tuple[int, int]:

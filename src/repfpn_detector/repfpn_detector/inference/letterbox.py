@@ -55,7 +55,14 @@ class Letterbox:
     def to_source(self, points: Floats) -> Floats:
         """(N, 4) boxes or (N, 2) points in input pixels -> the frame's, cut to the picture."""
         source, target = self.source, self.target
-        scale = (source.width / target.width, source.height / target.height)
-        corners = (points.reshape(-1, 2) - target[:2]) * scale + source[:2]
-        clipped: Floats = corners.clip(source[:2], source[2:]).astype(np.float32)
-        return clipped.reshape(points.shape)
+        low, high, origin, scale = np.array(
+            [
+                source[:2],
+                source[2:],
+                target[:2],
+                (source.width / target.width, source.height / target.height),
+            ],
+            np.float32,
+        )
+        moved = (points.reshape(-1, 2) - origin) * scale + low
+        return np.minimum(np.maximum(moved, low), high).reshape(points.shape)

@@ -8,6 +8,8 @@ sure of, and stay two.
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from repfpn_detector.arrays import Floats
@@ -29,50 +31,64 @@ WITNESSES = 3
 def count_votes(cells: Candidates, confidence: float, overlap: float) -> Detections:
     """The tools, best first, in the cells' own pixels. They do not depend on `confidence`."""
     assert cells.votes is not None
-    strengths = cells.scores @ np.ones(cells.scores.shape[1], np.float32)
-    rows = np.flatnonzero(strengths >= confidence * FAINTEST_VOTE)
-    rows = rows[np.argsort(-strengths[rows], kind="stable")[:MOST_CANDIDATES]]
-    strengths, boxes, votes = strengths[rows], cells.boxes[rows], cells.votes[rows]
-    says = np.square(np.square(votes))
-    weights, leading = _group(boxes, strengths, votes[:, :4], says[:, :4], confidence, overlap)
+    class_count = cells.scores.shape[1]
+    strengths = cells.scores.dot(np.ones(class_count, np.float32))
+    rows = (strengths >= confidence * FAINTEST_VOTE).nonzero()[0]
+    rows = rows[(-strengths[rows]).argsort(kind="stable")[:MOST_CANDIDATES]]
+    tips = np.zeros((len(rows), 5), np.float32) if cells.tips is None else cells.tips.take(rows, 0)
+    logs = np.log(cells.scores.take(rows, 0) + 1e-12)
+    # From here on a cell is a column, since numpy is quick only along long rows.
+    values = np.concatenate([cells.boxes.take(rows, 0), tips, logs], axis=1).T.copy()
+    votes = cells.votes.take(rows, 0).T.copy()
+    says = votes.repeat((1, 1, 1, 1, 5, class_count), axis=0)
+    says[:9] = np.square(np.square(says[:9]))
+    ballots = np.concatenate([values * says, says])
+    totals, leading = _group(values[:4], strengths[rows], votes[:4], ballots, confidence, overlap)
 
-    def mean(values: Floats, say: Floats) -> Floats:
-        return weights @ (values * say) / (weights @ say)
-
-    found = mean(boxes, says[:, :4])
-    classes = np.exp(mean(np.log(cells.scores[rows] + 1e-12), votes[:, 5:]))
-    scores = classes * (leading[:, None] / classes.sum(axis=1, keepdims=True))
-    tips = axes = np.full((len(found), 2), np.nan, np.float32)
-    if cells.tips is not None:
-        pointing = mean(cells.tips[rows], says[:, 4:5])
-        pointing[pointing[:, 4] < 0.5] = np.nan
-        tips = np.minimum(np.maximum(pointing[:, :2], found[:, :2]), found[:, 2:])
-        axes = pointing[:, 2:4] / (np.hypot(pointing[:, 2:3], pointing[:, 3:4]) + 1e-9)
-    top = scores.max(axis=1)
-    order = np.argsort(-top, kind="stable")[: np.count_nonzero(top >= confidence)]
-    return Detections(found[order], scores[order], tips[order], axes[order])
+    means = totals[:, : len(values)] / totals[:, len(values) :]
+    classes = np.exp(means[:, 9:])
+    means[:, 9:] = classes * (leading / classes.sum(axis=1))[:, None]
+    top = means[:, 9:].max(axis=1).tolist()
+    kept = sorted((n for n, score in enumerate(top) if score >= confidence), key=lambda n: -top[n])
+    means = means.take(kept, 0)
+    for tool, (x1, y1, x2, y2, x, y, across, down, seen) in enumerate(means[:, :9].tolist()):
+        length = math.hypot(across, down) + 1e-9
+        pointing = min(max(x, x1), x2), min(max(y, y1), y2), across / length, down / length
+        means[tool, 4:8] = pointing if seen >= 0.5 else math.nan
+    return Detections(means[:, :4], means[:, 9:].copy(), means[:, 4:6], means[:, 6:8].copy())
 
 
 def _group(
-    boxes: Floats, strengths: Floats, sureness: Floats, says: Floats, least: float, overlap: float
+    boxes: Floats,
+    strengths: Floats,
+    sureness: Floats,
+    ballots: Floats,
+    least: float,
+    overlap: float,
 ) -> tuple[Floats, Floats]:
-    """For cells sorted best first, (tools, cells) the weight of each in each, and the scores."""
-    weights = np.zeros((MOST_TOOLS, len(boxes)), np.float32)
+    """For cells sorted best first, each tool's sum of its cells' ballots, and its score.
+
+    The upper half of `ballots` holds values times their says, the edges first, and the lower half
+    those says.
+    """
+    totals: list[Floats] = []
     scores: list[float] = []
-    ballots, quarters = np.hstack([boxes * says, says]), np.full(4, 0.25, np.float32)
-    free = np.ones(len(boxes), bool)
-    while free.any() and len(scores) < MOST_TOOLS:
+    half, quarters = len(ballots) // 2, np.full(4, 0.25, np.float32)
+    free = strengths.copy()
+    while len(free) and len(scores) < MOST_TOOLS:
         leader = int(free.argmax())
-        if strengths[leader] < least:
+        if (strength := float(free[leader])) < least:
             break
-        standing = np.maximum(strengths - FAINTEST_VOTE * strengths[leader], 0) * free
-        box, near = boxes[leader], overlaps(boxes[leader : leader + 1], boxes)[0] > overlap
+        standing = np.maximum(free - FAINTEST_VOTE * strength, 0)
+        box = boxes[:, leader, None]
+        near = overlaps(box.T, boxes.T)[0] > overlap
         near[leader] = True
         # The leader sees only part of the tool well; its first followers correct it.
-        first = near | ((np.abs(boxes - box) * sureness) @ quarters < AGREEMENT)
-        sums = (standing * first) @ ballots
-        group = near | ((np.abs(boxes - sums[:4] / sums[4:]) * sureness) @ quarters < AGREEMENT)
-        weights[len(scores)] = own = standing * group
-        scores.append(float(strengths[own > 0][:WITNESSES].sum()) / WITNESSES)
-        free &= ~group
-    return weights[: len(scores)], np.array(scores, np.float32)
+        for _ in range(2):
+            group = near | (quarters.dot(np.abs(boxes - box) * sureness) < AGREEMENT)
+            sums = ballots.dot(own := standing * group)
+            box = (sums[:4] / sums[half : half + 4])[:, None]
+        totals.append(sums)
+        scores.append(sum(strengths[own > 0][:WITNESSES].tolist()) / WITNESSES)
+        free[group] = 0
+    return np.array(totals, np.float32).reshape(-1, 2 * half), np.array(scores, np.float32)
