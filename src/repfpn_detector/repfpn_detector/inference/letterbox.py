@@ -16,17 +16,19 @@ PADDING = 0
 def resample(image: Pixels, size: tuple[int, int], out: Pixels | None = None) -> Pixels:
     """Resize to (width, height), nearly as area averaging does and in a time that is bounded.
 
-    OpenCV's area averaging is fast only when it halves. So one bilinear step goes to twice the
-    size, and a halving does the rest. Up to a ratio of 4 that counts every source pixel, and beyond
-    it 4 to 16 for each new one.
+    OpenCV's area averaging is fast only when it halves, so one halving is paired with one bilinear
+    step. Up to a ratio of 4 that counts every source pixel, and beyond it 4 to 16 for each new one.
+    A bilinear step alone is quicker, but its aliasing doubles the jitter of the tips.
     """
     if image.shape[:2] == (1, 1):  # OpenCV 4.5 cannot take a single pixel.
         image = image.repeat(2, axis=1)
     width, height = size
-    if image.shape[1] <= 2 * width and image.shape[0] <= 2 * height:
-        return cv2.resize(image, size, dst=out)
-    doubled = cv2.resize(image, (2 * width, 2 * height))
-    return cv2.resize(doubled, size, dst=out, interpolation=cv2.INTER_AREA)
+    ratio = max(image.shape[1] / width, image.shape[0] / height)
+    if ratio > 4:
+        image = cv2.resize(image, (2 * width, 2 * height))
+    elif ratio > 2 and min(image.shape[:2]) > 1:
+        image = cv2.resize(image, None, fx=0.5, fy=0.5)
+    return cv2.resize(image, size, dst=out)  # An exact halving is done by area.
 
 
 @dataclass(frozen=True)
