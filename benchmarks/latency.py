@@ -3,7 +3,7 @@
 benchmarks/run latency.py DATA [SECTION ...]
 
 DATA holds endovis17 and clips/endovis17-case3-1080p.mp4. Run peer.py once beforehand. Sections:
-detector, paper, node, inputs, video, training, start, resize, accuracy.
+detector, paper, node, inputs, video, training, start, resize.
 """
 
 from __future__ import annotations
@@ -25,16 +25,15 @@ import node_latency
 import numpy as np
 import torch
 
-from repfpn_detector import Detections, Detector
+from repfpn_detector import Detector
 from repfpn_detector.inference import letterbox
 from repfpn_detector.inference.backends.openvino import OpenVinoBackend
 from repfpn_detector.inference.content_area import find_content_area
 from repfpn_detector.inference.timing import latency_table, time_stages
-from repfpn_detector.labels import truth_of
 from repfpn_detector.media.video import VideoWriter, open_video
-from repfpn_detector.scoring import FAINTEST_SCORE, match, score
+from repfpn_detector.scoring import match
 from repfpn_training.config import load_config
-from repfpn_training.data.dataset import open_dataset, read_all
+from repfpn_training.data.dataset import open_dataset
 from repfpn_training.export.graph import export_graph
 from repfpn_training.export.quantisation import quantise
 from repfpn_training.model.network import Network
@@ -195,37 +194,8 @@ def resize() -> None:
     )
 
 
-def accuracy() -> None:
-    """On validation, by the top class, which is all that `predict` gives."""
-    import peer
-
-    theirs, ours = peer.predictor(fastest("yolo11n"), conf=FAINTEST_SCORE), Detector.load()
-    ours.confidence = FAINTEST_SCORE
-
-    def predicted(image: Any) -> Detections:
-        boxes = theirs(image).boxes.numpy()
-        return Detections.without_tips(
-            boxes.xyxy, np.eye(7)[boxes.cls.astype(int)] * boxes.conf[:, None]
-        )
-
-    frames = list(read_all(open_dataset(DATA / "endovis17").frames("val")))
-    for name, call in ("ours", ours), ("yolo11n", predicted):
-        top = score([(truth_of(tools, 7), call(image)) for _, image, tools in frames]).top_class
-        print(f"Validation, top class, {name}: {top.map50:.3f} / {top.map50_95:.3f}")
-
-
 def main() -> None:
-    sections = [
-        detector,
-        paper,
-        node,
-        node_latency.inputs,
-        video,
-        training,
-        start,
-        resize,
-        accuracy,
-    ]
+    sections = [detector, paper, node, node_latency.inputs, video, training, start, resize]
     sys.stdout.reconfigure(line_buffering=True)
     for section in sections:
         if section.__name__ in sys.argv[2:] or not sys.argv[2:]:

@@ -1,6 +1,6 @@
 """Ultralytics, which is what yolo_ros runs: trained on our split, and exported every way it can be.
 
-benchmarks/run peer.py ENDOVIS17 [MINUTES]
+benchmarks/run peer.py ENDOVIS17 [EPOCHS]
 
 Only YOLO11n is trained. The others have random weights and so find nothing, which saves them time.
 """
@@ -61,7 +61,8 @@ def train(name: str, **length: Any) -> list[float]:
     model, ends = YOLO(f"{TRAINED}.yaml"), []
     model.add_callback("on_train_batch_end", lambda _: ends.append(time.perf_counter()))
     # As installed it leaves one core idle.
-    model.add_callback("on_train_start", lambda _: torch.set_num_threads(os.cpu_count() or 1))
+    cores = len(os.sched_getaffinity(0))
+    model.add_callback("on_train_start", lambda _: torch.set_num_threads(cores))
     place = {"project": HOME, "name": name, "exist_ok": True}
     model.train(data=DATA, imgsz=320, batch=16, device="cpu", plots=False, **place, **length)
     return ends
@@ -87,7 +88,7 @@ def _write_data(root: Path) -> None:
 def main() -> None:
     _write_data(Path(sys.argv[1]))
     if not (weights := HOME / f"{TRAINED}.pt").exists():
-        train("training", time=float(sys.argv[2] if sys.argv[2:] else 60) / 60, val=False)
+        train("training", epochs=int(sys.argv[2]) if sys.argv[2:] else 100, val=False)
         shutil.copy(HOME / "training" / "weights" / "last.pt", weights)
     for name, shape in SHAPES.items():
         if not (weights := HOME / f"{name}.pt").exists():

@@ -1,14 +1,15 @@
 """A model on frames unlike its training data: another robot's camera, and frames with no tool.
 
-python benchmarks/unfamiliar_frames.py ENDOVIS15_ROBOTIC [MODEL]
+python benchmarks/unfamiliar_frames.py [--tissue FOLDER] [--endovis15 FOLDER] [--model MODEL]
 
-The folder holds the robotic sequences of EndoVis 2015: in each subfolder, Video.avi and a
+--tissue holds real pictures with no tool, such as the val folder that tools/cut_tissue.py writes.
+--endovis15 holds the robotic sequences of EndoVis 2015: in each subfolder, Video.avi and a
 *Segmentation.avi for each tool. They are a test set, for reporting only.
 """
 
 from __future__ import annotations
 
-import sys
+import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,8 +18,10 @@ import numpy as np
 
 from repfpn_detector import Detections, Detector
 from repfpn_detector.arrays import Pixels
+from repfpn_detector.inference.bundle import DEFAULT_MODEL
+from repfpn_detector.media.images import image_files, read_image
 from repfpn_detector.media.video import open_video
-from repfpn_detector.scoring import FAINTEST_SCORE, score
+from repfpn_detector.scoring import FAINTEST_SCORE, match, score
 from repfpn_detector.simulation import Scene
 from repfpn_training.data.appearance import blank
 
@@ -46,25 +49,40 @@ def tool_boxes(folder: Path) -> Iterator[tuple[Pixels, dict[int, tuple[int, int,
 
 
 def main() -> None:
-    detector = Detector.load(*sys.argv[2:])
-    print(detector.backend.description)
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("--tissue", type=Path)
+    parser.add_argument("--endovis15", type=Path)
+    parser.add_argument("--model", default=DEFAULT_MODEL)
+    options = parser.parse_args()
+    detector = Detector.load(options.model)
+    print(f"{detector.backend.description}; confidence {detector.confidence}")
     rng, seeds = np.random.default_rng(0), range(EMPTY_FRAMES)
     empty = {
         "plain or noise": (blank((640, 512), rng) for _ in seeds),
         "simulated tissue": (Scene(seed, (320, 256), ()).render(0).image for seed in seeds),
     }
+    if options.tissue:
+        empty["real tissue"] = (read_image(path) for path in image_files(options.tissue))
     for name, images in empty.items():
-        alarms = sum(len(detector(image)) > 0 for image in images)
-        print(f"{name}: {alarms} of {EMPTY_FRAMES} frames have a detection")
+        alarms = [len(detector(image)) > 0 for image in images]
+        print(f"{name}: {sum(alarms)} of {len(alarms)} frames have a detection")
+    if options.endovis15:
+        another_camera(detector, options.endovis15)
 
-    detector.confidence = FAINTEST_SCORE
+
+def another_camera(detector: Detector, folder: Path) -> None:
+    default, detector.confidence = detector.confidence, FAINTEST_SCORE
     pairs = [
         (Detections.certain(list(boxes.values()), [0] * len(boxes), 1), detector(image))
-        for video in sorted(Path(sys.argv[1]).glob("*/Video.avi"))
+        for video in sorted(folder.glob("*/Video.avi"))
         for image, boxes in tool_boxes(video.parent)
     ]
     found = score(pairs).any_class
     print(f"{len(pairs)} frames, any class: AP50 {found.map50:.3f}, AP50:95 {found.map50_95:.3f}")
+    rows = [(len(truth), match(truth, tools[tools.scores >= default])) for truth, tools in pairs]
+    extra = sum((matched < 0).any() for _, matched in rows)
+    missed = sum((matched >= 0).sum() < count for count, matched in rows)
+    print(f"at the default confidence, {extra} have an extra detection and {missed} a missed tool")
 
 
 if __name__ == "__main__":

@@ -89,7 +89,8 @@ class MobileNet(nn.Module):
         """For each set of hidden channels, the layers that make it, and last its only reader."""
         first, second = (list(stage.children()) for stage in self.blocks[:2])
         blocks = [m for m in self.modules() if isinstance(m, InvertedBottleneck)]
-        chains = [[self.stem, first[0]], second, *([b.pw_exp, b.dw_mid, b.pw_proj] for b in blocks)]
+        chains = [[self.stem, first[0]], second]
+        chains += [[block.pw_exp, block.dw_mid, block.pw_proj] for block in blocks]
         return [[layer for layer in chain if isinstance(layer, ConvNorm)] for chain in chains]
 
     @torch.no_grad()
