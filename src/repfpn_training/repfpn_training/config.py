@@ -70,7 +70,7 @@ class AugmentationConfig(_Section):
     colour: Share = 1.0
     """Strength of the changes of colour and brightness."""
     degrade: Share = 0.12
-    """Chance of each of glare, blur, sharpening, smoke, noise, interlacing, JPEG, a round mask."""
+    """Chance of each of glare, blur, sharpening, smoke, noise, interlacing, JPEG and borders."""
     blank: Share = 0.01
     """Share of frames that are plain or pure noise, with no tool."""
     simulated: Share = 0.08

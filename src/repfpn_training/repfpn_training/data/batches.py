@@ -26,6 +26,8 @@ BARE_SCENE_INTERVAL = 10
 BACKGROUNDS = 500
 TISSUE_SHARE = 0.25
 """Of the frames show a given picture of tissue, if there are any."""
+BARE_SHARE = 0.15
+"""Of those get no tool."""
 
 
 class Batches(Dataset[Batch]):
@@ -84,7 +86,9 @@ class Batches(Dataset[Batch]):
             if rng.random() < config.degrade:
                 image = degrade(image, rng)
         sample = replace(sample, image=image)
-        return geometry.circular_view(sample, rng) if rng.random() < config.degrade else sample
+        if rng.random() < 2 * config.degrade:
+            return geometry.narrowed_view(sample, rng)
+        return sample
 
     def _stage(
         self, sample: Sample, progress: float, rng: np.random.Generator
@@ -94,8 +98,9 @@ class Batches(Dataset[Batch]):
         if self._simulate and progress >= config.simulated_from and rng.random() < config.simulated:
             return self._simulated(int(rng.integers(config.simulated_scenes))), []
         if self._tissue and rng.random() < TISSUE_SHARE:
+            filled = pasting and rng.random() > BARE_SHARE
             picture = self._tissue[rng.integers(len(self._tissue))]
-            return Sample.empty(spread(picture, self.size_at(progress), rng)), [0.7] * 4 * pasting
+            return Sample.empty(spread(picture, self.size_at(progress), rng)), [0.75] * 4 * filled
         if pasting and rng.random() < config.transplant:
             tissue = self._background(int(rng.integers(BACKGROUNDS)))
             if tissue is not None:

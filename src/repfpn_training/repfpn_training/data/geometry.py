@@ -15,6 +15,7 @@ from repfpn_training.data.sample import Sample
 
 UPRIGHT_SHARE = 0.4
 UPSIDE_DOWN_SHARE = 0.15
+BARRED_SHARE = 0.55
 
 
 def warp(
@@ -53,14 +54,21 @@ def warp(
     )
 
 
-def circular_view(sample: Sample, rng: np.random.Generator) -> Sample:
-    """Black out the corners, as many endoscopes do. Boxes alone could not follow that."""
+def narrowed_view(sample: Sample, rng: np.random.Generator) -> Sample:
+    """Black out the corners, as many endoscopes do, or two bars, as the letterbox does.
+
+    Boxes alone could not follow that.
+    """
     if sample.boxes is not None:
         return sample
     width, height = sample.size
-    radius = rng.uniform(0.5 * width, 0.47 * np.hypot(width, height) + 0.02 * width)
     inside = np.zeros((height, width), np.uint8)
-    cv2.circle(inside, (width // 2, height // 2), round(radius), (1,), cv2.FILLED)
+    if rng.random() < BARRED_SHARE:
+        x, y = (rng.permutation((0, rng.uniform(0.02, 0.2))) * sample.size).astype(int)
+        inside[y : height - y, x : width - x] = 1
+    else:
+        radius = rng.uniform(0.5 * width, 0.47 * np.hypot(width, height) + 0.02 * width)
+        cv2.circle(inside, (width // 2, height // 2), round(radius), (1,), cv2.FILLED)
     return Sample(
         cv2.copyTo(sample.image, inside), cv2.copyTo(sample.labels, inside), sample.class_ids
     )
