@@ -103,12 +103,23 @@ def paste(sample: Sample, donor: Donor, rng: np.random.Generator) -> Sample:
         tool = cv2.warpAffine(donor.image, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)
         opacity = cv2.GaussianBlur(on_tool.astype(np.float32), (3, 3), rng.uniform(0.4, 1))
         image, labels = sample.image.copy(), sample.labels.copy()
-        tool = appearance.recolour(tool, 0.5, rng)
+        tool = appearance.recolour(_relit(tool, image[window], rng), 0.35, rng)
         image[window] = cv2.blendLinear(tool, image[window], opacity, 1 - opacity)
         own = cv2.merge([on_tool * np.uint8(len(areas) + 1), parts[window]])
         cv2.copyTo(own, on_tool, labels[window])
         return Sample(image, labels, (*sample.class_ids, donor.class_id))
     return sample
+
+
+def _relit(tool: Pixels, surroundings: Pixels, rng: np.random.Generator) -> Pixels:
+    """Move a tool towards the brightness and the colour around it, as metal that mirrors them.
+
+    Otherwise a network learns that on unfamiliar tissue a tool is whatever has another colour.
+    """
+    own, wanted = (np.array(cv2.mean(pixels)[:3]) + 8 for pixels in (tool, surroundings))
+    gains = (wanted / own) ** rng.uniform(0.1, 0.9)
+    gains *= (wanted / wanted.mean()) ** rng.uniform(0, 0.2)
+    return cv2.transform(tool, np.diag(gains.clip(0.3, 1.8)))
 
 
 def bare_tissue(samples: Iterable[Sample]) -> Pixels | None:
