@@ -168,6 +168,10 @@ def export(
     dataset: Annotated[
         Path | None, typer.Option(help="To validate and calibrate on; by default the run's.")
     ] = None,
+    tissue: Annotated[
+        Path | None,
+        typer.Option(help="Pictures with no tool, never trained on, to set the threshold by."),
+    ] = None,
     licence: Annotated[
         str | None, typer.Option(help="Of the weights; by default what they inherit.")
     ] = None,
@@ -182,7 +186,7 @@ def export(
     if not root.exists():
         raise InputError(f"the export is checked on {root}, which is missing: give --dataset")
     frames = open_dataset(root, saved.header.left_out)
-    manifest = export_bundle(saved, frames, out, precision, licence or saved.header.terms)
+    manifest = export_bundle(saved, frames, out, precision, licence or saved.header.terms, tissue)
     typer.echo(f"Wrote {out}, with a default confidence of {manifest.confidence}")
     if engine:
         typer.echo(prepare_engine(Bundle.open(out), precision))

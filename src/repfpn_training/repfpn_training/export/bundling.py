@@ -20,6 +20,7 @@ from repfpn_detector.scoring import FAINTEST_SCORE, score
 from repfpn_detector.simulation import Scene
 from repfpn_training.checkpoint import Checkpoint
 from repfpn_training.data.dataset import Dataset
+from repfpn_training.data.tissue import read_tissue
 from repfpn_training.evaluation.outcomes import predict
 from repfpn_training.export.graph import export_graph
 from repfpn_training.export.jetson_rules import violations
@@ -38,12 +39,18 @@ log = logging.getLogger(__name__)
 
 
 def export_bundle(
-    checkpoint: Checkpoint, dataset: Dataset, out: Path, precision: Precision, licence: str
+    checkpoint: Checkpoint,
+    dataset: Dataset,
+    out: Path,
+    precision: Precision,
+    licence: str,
+    tissue: Path | None = None,
 ) -> Manifest:
     """Write the FP16 graph and, if `precision` is int8, that one too; or nothing at all."""
     header, network = checkpoint.header, checkpoint.network()
     if dataset.classes != header.classes:
         raise RepFPNError(f"{dataset.root} has other classes than {', '.join(header.classes)}")
+    bare = read_tissue(tissue, network.input_size) if tissue else []
     with new_folder(out) as folder:
         validation = dataset.frames("val")
         models = {"fp16": export_graph(network, torch.float16)}
@@ -84,7 +91,7 @@ def export_bundle(
             name=out.resolve().name,
             classes=header.classes,
             input_size=network.input_size,
-            confidence=choose_confidence(predictions),
+            confidence=choose_confidence(predictions, [detector(image) for image in bare]),
             overlap=DEFAULT_OVERLAP,
             tips=network.tips,
             licence=licence,

@@ -12,16 +12,24 @@ from repfpn_detector.scoring import match
 CHOICES = np.arange(25, 61, 5) / 100
 """Below these, unfamiliar tissue passes for a tool, which validation frames cannot show."""
 TOLERANCE = 0.01
+FALSE_ALARMS = 0.01
 
 
-def choose_confidence(frames: Sequence[tuple[Detections, Detections]]) -> float:
+def choose_confidence(
+    frames: Sequence[tuple[Detections, Detections]], bare: Sequence[Detections] = ()
+) -> float:
     """The lowest threshold whose F1 for finding tools is within `TOLERANCE` of the best.
 
-    The lowest, because scores are lower on a new procedure than on validation frames.
+    The lowest, because scores are lower on a new procedure than on validation frames. `bare` is
+    what was found in pictures with no tool: within that tolerance, the threshold rises until no
+    more than `FALSE_ALARMS` of them have a detection.
     """
     scores = np.concatenate([found.scores for _, found in frames])
     hits = np.concatenate([match(truth, found) >= 0 for truth, found in frames])
     kept = scores >= CHOICES[:, None]
     tools = sum(len(truth) for truth, _ in frames)
     f1 = 2 * (kept & hits).sum(1) / np.maximum(kept.sum(1) + tools, 1)
-    return float(CHOICES[f1 >= f1.max() - TOLERANCE][0])
+    good = CHOICES[f1 >= f1.max() - TOLERANCE]
+    alarms = np.array([found.scores.max(initial=0) for found in bare]) >= good[:, None]
+    quiet = good[alarms.sum(axis=1) <= FALSE_ALARMS * len(bare)]
+    return float(quiet[0] if len(quiet) else good[-1])
