@@ -65,9 +65,7 @@ def main() -> None:
         for index, (name, detect) in enumerate(scored.items()):
             pairs = [(truth_of(tools, len(CLASSES)), detect(image)) for _, image, tools in frames]
             top = score(pairs).top_class
-            print(
-                f"{split:5}{name:18}{medians[name]:6.1f} ms {top.map50:.3f} / {top.map50_95:.3f}"
-            )
+            print(f"{split:5}{name:18}{medians[name]:6.1f} ms {top.map50:.3f} / {top.map50_95:.3f}")
             colour, marker = "tab:blue" if name in OURS else "tab:orange", "os^"[index % 3]
             axes.scatter(medians[name], top.map50_95, 50, colour, marker=marker, label=name)
         axes.set(title=title, xlabel="ms for a 1280x1024 frame", xscale="log", ylim=(0, 1))
