@@ -21,9 +21,10 @@ FINE_TUNING = {
     "stages": (),
     "batch_size": 16,
     "validate_every": 1,
+    "learning_rate": 0.003,
     "warm_up": 0.05,
 }
-"""In place of the long schedule that made the starting model."""
+"""In place of the long schedule that made the starting model, whose rate would undo it."""
 
 
 @dataclass(frozen=True)

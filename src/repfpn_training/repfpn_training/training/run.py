@@ -193,10 +193,13 @@ class Run:
         return SummaryWriter(self.folder)
 
     def _validate(self) -> Precision:
-        """Score the averaged weights, and keep them if they are the best so far."""
+        """Score the averaged weights, and keep them if they are the best so far.
+
+        By the top class: scoring every class would favour an early epoch that misnames its tools.
+        """
         progress, average = self.header.progress, self.learner.average
         detector = Detector(TorchBackend(average.fused()), self.header.classes, FAINTEST_SCORE)
-        precision = score(predict(detector, self.validation)).every_class
+        precision = score(predict(detector, self.validation)).top_class
         if progress.best_map50_95 is None or precision.map50_95 >= progress.best_map50_95:
             progress.best_epoch, progress.best_map50_95 = progress.epoch, precision.map50_95
             Checkpoint(self.header, {AVERAGE: average.state_dict()}).save(self.folder / BEST)

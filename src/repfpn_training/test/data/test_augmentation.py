@@ -50,7 +50,9 @@ def test_a_pasted_tool_is_labelled_and_comes_in_from_the_edge(seed):
         return
     assert [tool.class_id for tool in pasted.tools()] == [1, 2]
     x1, y1, x2, y2 = box = pasted.tools()[1].box
-    assert box == pytest.approx(box_of(pasted.image[..., 1] > 70), abs=4)
+    assert box == pytest.approx(
+        box_of(pasted.image[..., 1] > 0.3 * pasted.image[..., 1].max()), abs=4
+    )
     assert min(x1, y1, 160 - x2, 128 - y2) <= 4
 
 
