@@ -40,8 +40,8 @@ def main() -> None:
             sent += count // RESTARTS
             rig.wait(1)
             arrived = int(rig.diagnostics["received"]) + int(rig.diagnostics["lost"])
-            print(f"{sent} sent, {sent - arrived} unaccounted for", flush=True)
             memory.append(resident_megabytes(rig.process.pid))
+            print(f"{sent} sent, {sent - arrived} unaccounted for, {memory[-1]:.0f} MB", flush=True)
         names = ("answered", "dropped", "rejected", "failed", "lost")
         counts = {name: int(rig.diagnostics[name]) for name in names}
         heard, faults = len(rig.ages), rig.statuses[ToolTrackArray.FAULT]
