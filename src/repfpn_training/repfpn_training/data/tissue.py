@@ -10,7 +10,7 @@ import numpy as np
 from repfpn_detector.arrays import Pixels
 from repfpn_detector.errors import InputError
 from repfpn_detector.inference.content_area import find_content_area
-from repfpn_detector.inference.letterbox import resample
+from repfpn_detector.inference.letterbox import Letterbox, resample
 from repfpn_detector.media.images import image_files
 from repfpn_training.data.dataset import read_all
 from repfpn_training.data.formats.boxes import BoxedFrame
@@ -28,9 +28,9 @@ def read_tissue(folder: Path, size: tuple[int, int]) -> list[Pixels]:
     pictures = []
     for _, image, _ in read_all([BoxedFrame(path) for path in paths]):
         area = find_content_area(image)
-        scale = min(1, size[0] / area.width, size[1] / area.height)
-        fitted = max(1, round(area.width * scale)), max(1, round(area.height * scale))
-        pictures.append(resample(area.crop(image), fitted))
+        largest = min(size[0], area.width), min(size[1], area.height)
+        fitted = Letterbox.fit(area, largest).target
+        pictures.append(resample(area.crop(image), (fitted.width, fitted.height)))
     return pictures
 
 
