@@ -25,7 +25,10 @@ SHAFT_VOTE = 0.02
 
 
 class Cells(NamedTuple):
-    """Raw predictions, each (batch, cells, n), with cells ordered by row and column."""
+    """Raw predictions, each (batch, n, cells), with cells ordered by row and column.
+
+    The cells come last because a processor is quick only along long rows.
+    """
 
     reach: Tensor
     """6: to the box's left, top, right and bottom and to the tip; r means r(1 + |r|) cells."""
@@ -41,27 +44,27 @@ class Cells(NamedTuple):
     """3: logits of the cell's share that is tool, working end, and jaws."""
     classes: Tensor
     centres: Tensor
-    """(cells, 2) in input pixels."""
+    """(6, cells): x and y in input pixels, three times over."""
 
     def points(self) -> Tensor:
-        """(batch, cells, 6): x1, y1, x2, y2 and the tip, in input pixels.
+        """(batch, 6, cells): x1, y1, x2, y2 and the tip, in input pixels.
 
         The square resolves a near edge finely and still reaches across the picture.
         """
-        signs = self.centres.new_tensor([-1, -1, 1, 1, 1, 1]) * STRIDE
-        return self.centres.repeat(1, 3) + self.reach * (1 + self.reach.abs()) * signs
+        signs = self.centres.new_tensor([[-1], [-1], [1], [1], [1], [1]]) * STRIDE
+        return self.centres + self.reach * (1 + self.reach.abs()) * signs
 
     def outputs(self, tips: bool) -> dict[str, Tensor]:
-        points = self.points()
-        naming = self.parts[..., 1:2].sigmoid().square() + SHAFT_VOTE
+        boxes, tip = self.points().split([4, 2], 1)
+        naming = self.parts.split(1, 1)[1].sigmoid().square() + SHAFT_VOTE
         outputs = {
-            BOXES: points[..., :4],
-            SCORES: self.quality.sigmoid() * self.classes.softmax(-1),
-            VOTES: torch.cat([(-self.log_errors.clamp(-2, 8)).exp(), naming], -1),
+            BOXES: boxes,
+            SCORES: self.quality.sigmoid() * self.classes.softmax(1),
+            VOTES: torch.cat([(-self.log_errors.clamp(-2, 8)).exp(), naming], 1),
         }
         if tips:
-            outputs[TIPS] = torch.cat([points[..., 4:], self.axis, self.visibility.sigmoid()], -1)
-        return outputs
+            outputs[TIPS] = torch.cat([tip, self.axis, self.visibility.sigmoid()], 1)
+        return {name: output.mT for name, output in outputs.items()}
 
 
 FIELDS = (6, 5, 2, 1, 1, 3)
@@ -96,15 +99,11 @@ class DecoupledHead(nn.Module):
         geometry = self.geometry(self.placing(torch.cat([p3, _doubled(self.reduce(context))], 1)))
         classes = _doubled(self.classes(self.naming(context)))
         rows, columns = (int(side) for side in p3.shape[2:])
-
-        def by_cell(maps: Tensor) -> Tensor:
-            return maps.permute(0, 2, 3, 1).reshape(-1, rows * columns, maps.shape[1]).float()
-
         # In numpy, so that an exported graph holds the grid as a constant.
-        grid = np.indices((rows, columns), np.float32).reshape(2, -1)[::-1].T
+        grid = np.tile(np.indices((rows, columns), np.float32).reshape(2, -1)[::-1], (3, 1))
         centres = torch.tensor((grid + 0.5) * STRIDE, device=p3.device)
-        fields = by_cell(geometry).split(FIELDS, -1)
-        return Cells._make([*fields, by_cell(classes), centres])
+        fields = geometry.flatten(2).float().split(FIELDS, 1)
+        return Cells._make([*fields, classes.flatten(2).float(), centres])
 
 
 def _doubled(maps: Tensor) -> Tensor:

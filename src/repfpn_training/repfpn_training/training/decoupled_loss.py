@@ -40,9 +40,9 @@ def decoupled_loss(cells: Cells, batch: Batch, config: LossConfig) -> dict[str, 
 
     sizes = by_tool(torch.ones_like(tools).float())
     share = 1 / (sizes * count)
-    points, truth = cells.points()[on_tool], batch.boxes[tools]
+    points, truth = cells.points().mT[on_tool], batch.boxes[tools]
     boxes = _forgiving_borders(points[:, :4], truth, batch.images.shape[1:3])
-    log_errors = cells.log_errors[on_tool]
+    log_errors = cells.log_errors.mT[on_tool]
 
     overlap = iou(boxes.detach(), truth)
     best = by_tool(overlap, "amax").clamp(min=1e-6)
@@ -52,24 +52,23 @@ def decoupled_loss(cells: Cells, batch: Batch, config: LossConfig) -> dict[str, 
 
     end = cover[on_tool][:, 1]
     at_end = end / (by_tool(end).clamp(min=WHOLE_END) * count)
-    misnamed = cross_entropy(
-        cells.classes[on_tool], batch.class_ids[tools], reduction="none", label_smoothing=SMOOTHING
-    )
+    named, right = cells.classes.mT[on_tool], batch.class_ids[tools]
+    misnamed = cross_entropy(named, right, reduction="none", label_smoothing=SMOOTHING)
 
     tip, axis = batch.pointing[tools].unbind(1)
     has_tip, has_axis = tip[:, 0].isfinite(), axis[:, 0].isfinite()
     tip_error = (points[:, 4:] - tip.nan_to_num()).abs().mean(1)
     visibility = binary_cross_entropy_with_logits(
-        cells.visibility[on_tool][:, 0], has_tip.float(), reduction="none"
+        cells.visibility[:, 0][on_tool], has_tip.float(), reduction="none"
     )
-    axis_error = (cells.axis[on_tool] - axis.nan_to_num()).abs().mean(1)
+    axis_error = (cells.axis.mT[on_tool] - axis.nan_to_num()).abs().mean(1)
     pointing = has_tip * _laplace(tip_error, log_errors[:, 4]) + has_axis * axis_error
-    parts = binary_cross_entropy_with_logits(cells.parts, cover, reduction="none")
+    parts = binary_cross_entropy_with_logits(cells.parts.mT, cover, reduction="none")
     return {
         "box": config.box_weight * share @ BOX_LOSSES[config.box](boxes, truth),
         "edges": share @ _laplace((boxes - truth).abs(), log_errors[:, :4]).mean(1),
-        "object": 10 * binary_cross_entropy_with_logits(cells.quality[..., 0], wanted, weights),
-        "false": 0.6 * _hardest_background(cells.quality[..., 0], batch.owners),
+        "object": 10 * binary_cross_entropy_with_logits(cells.quality[:, 0], wanted, weights),
+        "false": 0.6 * _hardest_background(cells.quality[:, 0], batch.owners),
         "class": 2 * (at_end + SHAFT_NAMING * share) @ misnamed,
         "tip": (at_end + 0.3 * share) @ pointing
         + 0.5 * (share * batch.masked[on_tool[0]]) @ visibility,

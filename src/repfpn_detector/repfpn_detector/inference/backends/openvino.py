@@ -45,6 +45,21 @@ def _can_be_negative(node: Any) -> bool:
     return kind not in ("Relu", "Clamp")
 
 
+def _skip_last_transposes(model: Any) -> set[str]:
+    """Leave these to numpy, whose views cost nothing; gives the names of their outputs."""
+    names: set[str] = set()
+    for result in model.get_results():
+        value = result.input_value(0)
+        last, own = value.get_node(), value.get_names()
+        if last.get_type_name() == "Transpose" and (
+            last.input_value(1).get_node().get_data().tolist() == [0, 2, 1]
+        ):
+            result.input(0).replace_source_output(last.input_value(0))
+            result.output(0).set_names(own)
+            names |= own
+    return names
+
+
 class OpenVinoBackend:
     """Whatever is not INT8 runs in float32, so that every processor gives the same answer."""
 
@@ -59,6 +74,7 @@ class OpenVinoBackend:
         try:
             model = core.read_model(graph)
             _merge_quantisers(model)
+            swapped = _skip_last_transposes(model)
             model = core.compile_model(model, "CPU", settings)
         except RuntimeError as error:
             raise BackendError(f"OpenVINO cannot load the graph: {error}") from None
@@ -71,6 +87,7 @@ class OpenVinoBackend:
             for port in model.outputs
             for name in port.get_names()
         }
+        self._outputs |= {name: self._outputs[name].swapaxes(1, 2) for name in swapped}
 
     def run(self) -> dict[str, Floats]:
         if self._request is None:
