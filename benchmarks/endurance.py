@@ -6,12 +6,15 @@ python benchmarks/endurance.py [FRAMES]
 from __future__ import annotations
 
 import re
+import signal
 import sys
 import time
 from pathlib import Path
 
 from node_rig import frames, running_node
 from repfpn_msgs.msg import ToolTrackArray
+
+from repfpn_detector.ros.camera import DEPTH
 
 RESTARTS = 20
 BAD_EVERY = 100
@@ -32,8 +35,13 @@ def main() -> None:
     empty, truncated, unknown, huge = bad = frames((640, 480), 4)
     empty.width, unknown.encoding, huge.width = 0, "unknown", 10_000
     del truncated.data[1000:]
-    sent, memory, start = 0, [], time.monotonic()
+    sent, memory, start = DEPTH, [], time.monotonic()
     with running_node() as rig:
+        # The node keeps the memory of its fullest queue, which is no leak: fill that first.
+        rig.process.send_signal(signal.SIGSTOP)
+        rig.stream(good, RATE, DEPTH)
+        rig.process.send_signal(signal.SIGCONT)
+        rig.wait(1)
         for restart in range(RESTARTS):
             rig.restart_camera(reliable=restart % 2 == 0)
             rig.stream([*good[1:], bad[restart % len(bad)]], RATE, count // RESTARTS)
