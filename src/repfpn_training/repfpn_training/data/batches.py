@@ -22,7 +22,7 @@ from repfpn_training.team import Team
 
 FIRST_TRAINING_SCENE = 1_000_000
 """Lower seeds are left to the demo and the tests, which then show scenes never trained on."""
-BARE_SCENE_INTERVAL = 10
+BARE_SCENE_INTERVAL = 3
 BACKGROUNDS = 500
 TISSUE_SHARE = 0.25
 """Of the frames show a given picture of tissue, if there are any."""
@@ -96,7 +96,8 @@ class Batches(Dataset[Batch]):
         """The frame or what takes its place, and the chance of each tool being pasted on it."""
         config, pasting = self.config.augmentation, bool(self._donors) and sample.boxes is None
         if self._simulate and progress >= config.simulated_from and rng.random() < config.simulated:
-            return self._simulated(int(rng.integers(config.simulated_scenes))), []
+            scene = self._simulated(int(rng.integers(config.simulated_scenes)))
+            return scene, [] if scene.class_ids else [config.paste / 1.5] * 2 * pasting
         if self._tissue and rng.random() < TISSUE_SHARE:
             filled = pasting and rng.random() > BARE_SHARE
             picture = self._tissue[rng.integers(len(self._tissue))]

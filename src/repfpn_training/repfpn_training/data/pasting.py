@@ -73,11 +73,11 @@ def paste(sample: Sample, donor: Donor, rng: np.random.Generator) -> Sample:
     """
     size = np.array(sample.size)
     turns = np.exp(1j * rng.uniform(0, 2 * np.pi, PLACEMENTS))
-    turns *= np.exp(rng.uniform(-0.3, 0.25)) * size[0] / donor.frame_width
+    turns *= np.exp(rng.uniform(-0.4, 0.25)) * size[0] / donor.frame_width
     mirror = rng.choice((-1, 1))
     # (placement, 2, 2), and where each puts the working end.
     linear = np.array([[turns.real * mirror, -turns.imag], [turns.imag * mirror, turns.real]])
-    linear = linear.transpose(2, 0, 1)
+    linear = linear.transpose(2, 0, 1) * np.exp(rng.uniform(-0.15, 0.15, 2))
     shifts = rng.uniform(-0.05, 1.05, (PLACEMENTS, 2)) * size - linear @ donor.end
 
     def in_view(points: Floats) -> Floats:
