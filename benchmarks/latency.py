@@ -9,6 +9,7 @@ detector, paper, node, inputs, video, training, start, resize.
 from __future__ import annotations
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -19,6 +20,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 import cv2
 import node_latency
@@ -177,11 +179,14 @@ def start() -> None:
 
 def resize() -> None:
     """Our quick resize against OpenCV's area averaging, on the 1080p clip."""
-    ours, quick = Detector.load(), letterbox.resample
+
+    def averaged(image: Any, size: tuple[int, int], out: Any) -> Any:
+        return cv2.resize(image, size, out, interpolation=cv2.INTER_AREA)
+
+    ours = Detector.load()
     found = [ours(frame) for frame in clip()]
-    letterbox.resample = lambda image, size, out: cv2.resize(image, size, out, 0, 0, cv2.INTER_AREA)
-    exact = [ours(frame) for frame in clip()]
-    letterbox.resample = quick
+    with patch.multiple(letterbox, resample=averaged, HALVABLE=math.inf):  # Of every row.
+        exact = [ours(frame) for frame in clip()]
     boxes, scores = [], []
     for one, other in zip(found, exact, strict=True):
         rows = match(other, one)

@@ -147,11 +147,11 @@ def _open_model(model: str, backend: str, precision: str) -> tuple[Detector, tup
         left_out = tuple(bundle.manifest.provenance.get("left_out", ()))
         return Detector.load(bundle, backend=backend, precision=precision), left_out
     from repfpn_training.checkpoint import Checkpoint
-    from repfpn_training.torch_backend import TorchBackend
+    from repfpn_training.torch_backend import torch_detector
 
     saved = Checkpoint.load(Path(model))
-    network = TorchBackend(saved.network().fused())
-    return Detector(network, saved.header.classes, CHECKPOINT_CONFIDENCE), saved.header.left_out
+    detector = torch_detector(saved.network(), saved.header.classes, CHECKPOINT_CONFIDENCE)
+    return detector, saved.header.left_out
 
 
 @app.command()

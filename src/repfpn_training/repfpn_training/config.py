@@ -47,6 +47,8 @@ class NetworkConfig(_Section):
     """QARepVGG blocks and only ReLU in the neck."""
     head: Annotated[Literal["anchors", "decoupled"], ANY_CASE] = "anchors"
     input_size: Size = (320, 256)
+    stretch: float = Field(default=1.0, ge=1, le=2)
+    """How far a picture may be pulled out of proportion to fill the input; black fills the rest."""
 
 
 class LossConfig(_Section):
@@ -59,6 +61,8 @@ class LossConfig(_Section):
 
 class AugmentationConfig(_Section):
     zoom: tuple[PositiveFloat, PositiveFloat] = (0.8, 1.35)
+    aspect: float = Field(default=0.08, ge=0, le=0.5)
+    """The most by which the logarithm of each side's own zoom differs from that."""
     rotation: float = Field(default=25.0, ge=0, le=180)
     """Degrees either way."""
     paste: Share = 0.5

@@ -17,7 +17,7 @@ from repfpn_detector.files import replace_file
 from repfpn_detector.inference.backends.openvino import OpenVinoBackend
 from repfpn_detector.inference.timing import time_stages
 from repfpn_detector.media.endovis import CLASSES
-from repfpn_detector.scoring import FAINTEST_SCORE, score
+from repfpn_detector.scoring import score
 from repfpn_detector.simulation import Scene
 from repfpn_training.checkpoint import Checkpoint
 from repfpn_training.config import Config, load_config
@@ -25,7 +25,7 @@ from repfpn_training.data.dataset import Dataset
 from repfpn_training.evaluation.outcomes import predict
 from repfpn_training.export.graph import export_graph
 from repfpn_training.model.network import Network
-from repfpn_training.torch_backend import TorchBackend
+from repfpn_training.torch_backend import torch_detector
 from repfpn_training.training.run import BEST, LAST, Run
 
 PAPER_SIZE = (640, 640)
@@ -88,8 +88,8 @@ def complete(
             continue
         tests = dataset.frames("test")
         Run(dataset, config, run, last).fit()
-        best = TorchBackend(Checkpoint.load(run / BEST).network().fused())
-        scores = score(predict(Detector(best, dataset.classes, FAINTEST_SCORE), tests)).every_class
+        best = torch_detector(Checkpoint.load(run / BEST).network(), dataset.classes)
+        scores = score(predict(best, tests)).every_class
         replace_file(result, json.dumps([scores.map50, scores.map50_95]).encode())
 
 

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 
+from repfpn_detector import Detector
 from repfpn_detector.arrays import Floats
+from repfpn_detector.scoring import FAINTEST_SCORE
 from repfpn_training.model.network import Network
 
 
@@ -23,3 +27,11 @@ class TorchBackend:
 
     def close(self) -> None:
         """The network belongs to the caller."""
+
+
+def torch_detector(
+    network: Network, classes: Sequence[str], confidence: float = FAINTEST_SCORE
+) -> Detector:
+    """It runs a fused copy of the network, on the network's device."""
+    backend = TorchBackend(network.fused())
+    return Detector(backend, classes, confidence, finds_tips=network.tips, stretch=network.stretch)

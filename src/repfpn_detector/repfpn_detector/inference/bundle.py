@@ -15,8 +15,8 @@ from repfpn_detector.arrays import Pixels
 from repfpn_detector.errors import BundleError, describe
 from repfpn_detector.inference.probe import ProbeResult
 
-FORMAT_VERSION = 2
-"""2 adds the optional outputs `votes` and `tips`, so every bundle of format 1 is one of 2."""
+FORMAT_VERSION = 3
+"""Each only adds what is optional: 2 the outputs `votes` and `tips`, and 3 `stretch`."""
 SHIPPED = Path(__file__).parents[1] / "models"
 DEFAULT_MODEL = "endovis17"
 
@@ -43,6 +43,8 @@ class Manifest(_Versioned):
     classes: tuple[str, ...] = Field(min_length=1)
     input_size: tuple[PositiveInt, PositiveInt]
     """Width and height."""
+    stretch: float = Field(default=1.0, ge=1)
+    """How far a picture may be pulled out of proportion to fill the input."""
     confidence: float = Field(gt=0, le=1)
     overlap: float = Field(gt=0, lt=1)
     tips: bool = False

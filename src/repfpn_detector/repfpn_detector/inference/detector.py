@@ -43,6 +43,7 @@ class Detector:
         overlap: float = DEFAULT_OVERLAP,
         *,
         finds_tips: bool = False,
+        stretch: float = 1.0,
     ) -> None:
         self.backend = backend
         self.classes = tuple(classes)
@@ -50,6 +51,7 @@ class Detector:
         self.confidence = confidence
         self.overlap = overlap
         """The IoU above which two candidates are the same tool."""
+        self._stretch = stretch
         self._mounted: Floats | None = None
         self._turn = threading.Lock()
 
@@ -72,6 +74,7 @@ class Detector:
             manifest.confidence if confidence is None else confidence,
             manifest.overlap,
             finds_tips=manifest.tips,
+            stretch=manifest.stretch,
         )
 
     @property
@@ -110,7 +113,8 @@ class Detector:
             )
         check_size(image.shape[1], image.shape[0])
         canvas = self.backend.input
-        letterbox = Letterbox.fit(find_content_area(image), (canvas.shape[1], canvas.shape[0]))
+        size = canvas.shape[1], canvas.shape[0]
+        letterbox = Letterbox.fit(find_content_area(image), size, self._stretch)
         letterbox.draw(image, canvas)
         if rgb:
             cv2.cvtColor(canvas, cv2.COLOR_RGB2BGR, dst=canvas)
@@ -127,10 +131,9 @@ class Detector:
         if (mounted := self._mounted) is not None:
             named = np.maximum(scores, 1e-12) * mounted
             scores = named / named.max(axis=1, keepdims=True) * scores.max(axis=1, keepdims=True)
-        boxes = letterbox.to_source(tools.boxes)
-        tools = Detections(
-            boxes, scores, letterbox.to_source(tools.tips), tools.axes, letterbox.source
-        )
+        boxes, tips = letterbox.to_source(tools.boxes), letterbox.to_source(tools.tips)
+        axes = letterbox.directions_to_source(tools.axes)
+        tools = Detections(boxes, scores, tips, axes, letterbox.source)
         in_picture = (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
         return tools if in_picture.all() else tools[in_picture]
 

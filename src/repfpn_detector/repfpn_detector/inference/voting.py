@@ -8,8 +8,6 @@ sure of, and stay two.
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from repfpn_detector.arrays import Floats
@@ -27,35 +25,45 @@ AGREEMENT = 3.5
 WITNESSES = 3
 """A tool's score is the mean of this many of its best cells, so one stray cell is no tool."""
 
+# What a cell votes on, in the order in which `count_votes` packs it.
+_BOX, _TIP, _AXIS, _CLASSES = slice(4), slice(4, 6), slice(6, 8), slice(9, None)
+_PLACE = slice(9)
+"""All but the classes: the box, the tip, the axis, and whether the jaws are seen."""
+
 
 def count_votes(cells: Candidates, confidence: float, overlap: float) -> Detections:
-    """The tools, best first, in the cells' own pixels. They do not depend on `confidence`."""
+    """The tools, best first, in the cells' own pixels. They do not depend on `confidence`.
+
+    The axes are means, not yet of unit length.
+    """
     assert cells.votes is not None
     class_count = cells.scores.shape[1]
     strengths = cells.scores.dot(np.ones(class_count, np.float32))
     rows = (strengths >= confidence * FAINTEST_VOTE).nonzero()[0]
     rows = rows[(-strengths[rows]).argsort(kind="stable")[:MOST_CANDIDATES]]
-    tips = np.zeros((len(rows), 5), np.float32) if cells.tips is None else cells.tips.take(rows, 0)
-    logs = np.log(cells.scores.take(rows, 0) + 1e-12)
+    tips = np.zeros((len(rows), 5), np.float32) if cells.tips is None else cells.tips[rows]
+    logs = np.log(cells.scores[rows] + 1e-12)
     # From here on a cell is a column, since numpy is quick only along long rows.
-    values = np.concatenate([cells.boxes.take(rows, 0), tips, logs], axis=1).T.copy()
-    votes = cells.votes.take(rows, 0).T.copy()
+    values = np.concatenate([cells.boxes[rows], tips, logs], axis=1).T.copy()
+    votes = cells.votes[rows].T.copy()
     says = votes.repeat((1, 1, 1, 1, 5, class_count), axis=0)
-    says[:9] = np.square(np.square(says[:9]))
+    says[_PLACE] = np.square(np.square(says[_PLACE]))
     ballots = np.concatenate([values * says, says])
-    totals, leading = _group(values[:4], strengths[rows], votes[:4], ballots, confidence, overlap)
+    totals, leading = _group(
+        values[_BOX], strengths[rows], votes[_BOX], ballots, confidence, overlap
+    )
 
     means = totals[:, : len(values)] / totals[:, len(values) :]
-    classes = np.exp(means[:, 9:])
-    means[:, 9:] = classes * (leading / classes.sum(axis=1))[:, None]
-    top = means[:, 9:].max(axis=1).tolist()
+    classes = np.exp(means[:, _CLASSES])
+    means[:, _CLASSES] = classes * (leading / classes.sum(axis=1))[:, None]
+    top = means[:, _CLASSES].max(axis=1).tolist()
     kept = sorted((n for n, score in enumerate(top) if score >= confidence), key=lambda n: -top[n])
     means = means.take(kept, 0)
-    for tool, (x1, y1, x2, y2, x, y, across, down, seen) in enumerate(means[:, :9].tolist()):
-        length = math.hypot(across, down) + 1e-9
-        pointing = min(max(x, x1), x2), min(max(y, y1), y2), across / length, down / length
-        means[tool, 4:8] = pointing if seen >= 0.5 else math.nan
-    return Detections(means[:, :4], means[:, 9:].copy(), means[:, 4:6], means[:, 6:8].copy())
+    for tool, (x1, y1, x2, y2, x, y, *_, seen) in enumerate(means[:, _PLACE].tolist()):
+        means[tool, _TIP] = min(max(x, x1), x2), min(max(y, y1), y2)
+        if seen < 0.5:
+            means[tool, _TIP] = means[tool, _AXIS] = np.nan
+    return Detections(means[:, _BOX], means[:, _CLASSES].copy(), means[:, _TIP], means[:, _AXIS])
 
 
 def _group(
@@ -87,7 +95,7 @@ def _group(
         for _ in range(2):
             group = near | (quarters.dot(np.abs(boxes - box) * sureness) < AGREEMENT)
             sums = ballots.dot(own := standing * group)
-            box = (sums[:4] / sums[half : half + 4])[:, None]
+            box = (sums[_BOX] / sums[half:][_BOX])[:, None]
         totals.append(sums)
         scores.append(sum(strengths[own > 0][:WITNESSES].tolist()) / WITNESSES)
         free[group] = 0

@@ -33,7 +33,7 @@ def test_a_manifest_saved_on_windows_opens(copy):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": 3, "classes": None}, "newer RepFPN"),
+        ({"format_version": 4, "classes": None}, "newer RepFPN"),
         ({"confidence": 25}, "confidence"),
         ({"classes": ["only one"]}, "7 classes"),
     ],

@@ -7,18 +7,39 @@ from hypothesis import strategies as st
 from repfpn_detector.inference.content_area import Area
 from repfpn_detector.inference.letterbox import Letterbox, resample
 
+SIDES, OFFSETS = st.integers(200, 1500), st.integers(0, 99)
 
-@given(st.integers(200, 1500), st.integers(200, 1500), st.integers(0, 99), st.integers(0, 99))
-def test_a_drawn_rectangle_maps_back_to_where_it_was(width, height, left, top):
+
+@given(SIDES, SIDES, OFFSETS, OFFSETS, st.sampled_from([1, 1.45]))
+def test_a_drawn_rectangle_maps_back_to_where_it_was(width, height, left, top, stretch):
     image = np.zeros((top + height + 5, left + width + 5, 3), np.uint8)
     box = np.array([left + width // 4, top + height // 3, left + width // 2, top + height])
     Area(*box).crop(image)[:] = 255
     canvas = np.full((256, 320, 3), 200, np.uint8)
-    letterbox = Letterbox.fit(Area(left, top, left + width, top + height), (320, 256))
+    letterbox = Letterbox.fit(Area(left, top, left + width, top + height), (320, 256), stretch)
     letterbox.draw(image, canvas)
     x, y, across, down = cv2.boundingRect((canvas[..., 0] > 127).astype(np.uint8))
     found = letterbox.to_source(np.float32([[x, y, x + across, y + down]]))[0]
-    assert found == pytest.approx(box, abs=0.7 * max(width / 320, height / 256) + 0.01)
+    scale = letterbox.placing[1]
+    assert found == pytest.approx(box, abs=0.7 * max(scale) + 0.01)
+    assert max(scale) / min(scale) < 1.02 * stretch
+
+
+@given(st.integers(980, 1100), OFFSETS, st.integers(200, 900))
+def test_skipping_rows_moves_nothing_and_always_takes_one_field(height, top, centre):
+    blob = 255 * np.exp(-(((np.arange(top + height) + 0.5 - centre) / 20) ** 2))
+    image = np.tile(blob.round().astype(np.uint8)[:, None, None], (1, 1280, 3))
+    image[1::2] = 255
+    letterbox = Letterbox.fit(Area(0, top, 1280, top + height), (320, 256), 1.45)
+    letterbox.draw(image, canvas := np.empty((256, 320, 3), np.uint8))
+    row = np.average(np.arange(256) + 0.5, weights=canvas[:, 0, 0])
+    assert letterbox.to_source(np.float32([[0, row]]))[0, 1] == pytest.approx(centre, abs=0.2)
+
+
+def test_a_stretch_does_not_turn_a_direction():
+    letterbox = Letterbox.fit(Area(0, 0, 640, 360), (320, 256), 1.45)
+    diagonal = np.float32([[320 / 640, 256 / 360]])
+    assert letterbox.directions_to_source(diagonal)[0] == pytest.approx([0.5**0.5] * 2)
 
 
 @pytest.mark.parametrize("size", [(1265, 1010), (1920, 1536), (3000, 2400)])

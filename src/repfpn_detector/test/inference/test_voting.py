@@ -21,7 +21,7 @@ def test_each_edge_and_the_class_come_from_the_cells_that_see_them():
     tools = count_votes(cells(shaft, jaws), 0.25, 0.6)
     assert tools.boxes == pytest.approx(np.array([[0, 10, 200, 100]]), abs=0.1)
     assert tools.class_ids.tolist() == [1]
-    assert np.hstack([tools.tips, tools.axes]) == pytest.approx(np.array([[190, 80, 1, 0]]))
+    assert np.hstack([tools.tips, tools.axes]) == pytest.approx(np.array([[190, 80, 2, 0]]))
 
 
 def test_two_crossing_tools_are_two_and_hidden_jaws_give_no_tip():

@@ -24,7 +24,7 @@ def warp(
     """Mirror, turn, zoom and shift the picture onto a canvas of (width, height)."""
     source, canvas = np.array(sample.size), np.array(size)
     zoom = np.exp(rng.uniform(*np.log(config.zoom)))
-    scale = (canvas / source).min() * zoom * np.exp(rng.uniform(-0.08, 0.08, 2))
+    scale = (canvas / source).min() * zoom * np.exp(config.aspect * rng.uniform(-1, 1, 2))
     # Shrinking first, with every pixel counted, keeps the warp from aliasing.
     width, height = np.maximum(1, np.rint(source * np.minimum(scale, 1))).astype(int).tolist()
     image = resample(sample.image, (width, height))

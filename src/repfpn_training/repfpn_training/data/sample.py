@@ -13,6 +13,7 @@ from repfpn_detector.inference.content_area import find_content_area
 from repfpn_detector.inference.letterbox import Letterbox, resample
 from repfpn_detector.labels import Tool
 from repfpn_detector.simulation import Scene
+from repfpn_training.config import NetworkConfig
 
 SMALLEST_TOOL = 0.0004
 """The share of the picture below which what is left of a tool is no longer a target."""
@@ -34,20 +35,22 @@ class Sample:
         return cls(image, np.zeros((*image.shape[:2], 2), np.uint8), ())
 
     @classmethod
-    def of_labels(cls, image: Pixels, tools: list[Tool], size: tuple[int, int]) -> Sample:
-        """The picture as `Detector` crops and shrinks it for an input of this size."""
+    def of_labels(cls, image: Pixels, tools: list[Tool], network: NetworkConfig) -> Sample:
+        """The picture as `Detector` crops and shrinks it for this network."""
         if len(tools) > MOST_TOOLS:
             raise InputError(f"a frame has {len(tools)} tools; the limit is {MOST_TOOLS}")
-        letterbox = Letterbox.fit(find_content_area(image), size)
-        area, fitted = letterbox.source, (letterbox.target.width, letterbox.target.height)
-        sample = cls.empty(resample(area.crop(image), fitted))
+        letterbox = Letterbox.fit(find_content_area(image), network.input_size, network.stretch)
+        fitted = letterbox.target.width, letterbox.target.height
+        sample = cls.empty(resample(letterbox.pick(image), fitted))
         sample = replace(sample, class_ids=tuple(tool.class_id for tool in tools))
         for number, tool in enumerate(tools, 1):
             if tool.parts is None:
-                corners = np.array([t.box for t in tools]).reshape(-1, 2) - area[:2]
-                corners = (corners * fitted / (area.width, area.height)).clip(0, fitted)
+                corner, scale = letterbox.placing
+                corners = (np.reshape([t.box for t in tools], (-1, 2)) - corner) / scale
+                corners = corners.clip(0, fitted)
                 return replace(sample, boxes=corners.astype(np.float32).reshape(-1, 4))
-            parts = cv2.resize(area.crop(tool.parts), fitted, interpolation=cv2.INTER_NEAREST_EXACT)
+            parts = letterbox.pick(tool.parts)
+            parts = cv2.resize(parts, fitted, interpolation=cv2.INTER_NEAREST_EXACT)
             on_tool = parts > 0
             sample.labels[..., 0][on_tool], sample.labels[..., 1][on_tool] = number, parts[on_tool]
         return sample

@@ -9,6 +9,7 @@ import numpy as np
 
 from repfpn_detector.arrays import Pixels
 from repfpn_detector.labels import LabelledFrame, Tool
+from repfpn_training.config import NetworkConfig
 from repfpn_training.data.pasting import Donor
 from repfpn_training.data.sample import Sample
 
@@ -21,8 +22,8 @@ DONORS = 4000
 class Store:
     """Nothing is cached on disk, so a changed label always counts from the next start."""
 
-    def __init__(self, size: tuple[int, int], class_count: int) -> None:
-        self._size, self._most_donors = size, max(1, DONORS // class_count)
+    def __init__(self, network: NetworkConfig, class_count: int) -> None:
+        self._network, self._most_donors = network, max(1, DONORS // class_count)
         self._frames: list[LabelledFrame | Sample] = []
         self._bytes = 0
         self._offered = Counter[int]()
@@ -33,7 +34,7 @@ class Store:
 
     def fill(self, frames: Iterable[tuple[LabelledFrame, Pixels, list[Tool]]]) -> Store:
         for frame, image, tools in frames:
-            self.add(Sample.of_labels(image, tools, self._size), frame)
+            self.add(Sample.of_labels(image, tools, self._network), frame)
         return self
 
     def add(self, sample: Sample, frame: LabelledFrame | None = None) -> None:
@@ -50,7 +51,9 @@ class Store:
 
     def __getitem__(self, index: int) -> Sample:
         frame = self._frames[index]
-        return frame if isinstance(frame, Sample) else Sample.of_labels(*frame.read(), self._size)
+        if isinstance(frame, Sample):
+            return frame
+        return Sample.of_labels(*frame.read(), self._network)
 
     def _keep(self, donor: Donor) -> None:
         """Reservoir sampling: every tool of a class is as likely to be kept."""

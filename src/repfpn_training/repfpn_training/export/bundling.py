@@ -20,13 +20,14 @@ from repfpn_detector.scoring import FAINTEST_SCORE, score
 from repfpn_detector.simulation import Scene
 from repfpn_training.checkpoint import Checkpoint
 from repfpn_training.data.dataset import Dataset
+from repfpn_training.data.sample import Sample
 from repfpn_training.data.tissue import read_tissue
 from repfpn_training.evaluation.outcomes import predict
 from repfpn_training.export.graph import export_graph
 from repfpn_training.export.jetson_rules import violations
 from repfpn_training.export.quantisation import quantise
 from repfpn_training.export.threshold import choose_confidence
-from repfpn_training.torch_backend import TorchBackend
+from repfpn_training.torch_backend import torch_detector
 
 CALIBRATION_FRAMES = 128
 LARGEST_LOSS: dict[Precision, float] = {"fp16": 0.005, "int8": 0.01}
@@ -57,7 +58,8 @@ def export_bundle(
         if precision == "int8":
             frames = dataset.frames("train")
             spread = frames[:: max(1, len(frames) // CALIBRATION_FRAMES)][:CALIBRATION_FRAMES]
-            images = [read_image(frame.path) for frame in spread]
+            pictures = (read_image(frame.path) for frame in spread)
+            images = [Sample.of_labels(p, [], header.config.network).image for p in pictures]
             models["int8"] = quantise(export_graph(network, torch.float32), images)
 
         view = Scene(PROBE_SEED, network.input_size, PROBE_CLASSES).render(0)
@@ -65,15 +67,15 @@ def export_bundle(
         folder.mkdir()
         (folder / bundle.PROBE).write_bytes(jpeg)
 
-        reference = Detector(TorchBackend(network.fused()), header.classes, FAINTEST_SCORE)
-        predictions = predict(reference, validation)
+        predictions = predict(torch_detector(network, header.classes), validation)
         measured = {"checkpoint": _figures("checkpoint", predictions)}
         graphs: dict[Precision, Graph] = {}
         for name in (name for name in LARGEST_LOSS if name in models):
             if faults := violations(models[name]):
                 raise RepFPNError(f"a Jetson would refuse the {name} graph: {'; '.join(faults)}")
             data = models[name].SerializeToString()
-            detector = Detector(OpenVinoBackend(data, name), header.classes, FAINTEST_SCORE)
+            backend = OpenVinoBackend(data, name)
+            detector = Detector(backend, header.classes, FAINTEST_SCORE, stretch=network.stretch)
             measured[name] = _figures(name, predict(detector, validation))
             loss = measured["checkpoint"]["mAP50:95"] - measured[name]["mAP50:95"]
             if loss > LARGEST_LOSS[name]:
@@ -82,7 +84,7 @@ def export_bundle(
                     "nothing was written"
                 )
             (folder / bundle.GRAPHS[name]).write_bytes(data)
-            expected = probe.record(detector.backend, bundle.decode_probe(jpeg))
+            expected = probe.record(backend, bundle.decode_probe(jpeg))
             graphs[name] = Graph(sha256=digest(data), probe=expected)
 
         anchors = network.head.buffers(recurse=False)
@@ -91,6 +93,7 @@ def export_bundle(
             name=out.resolve().name,
             classes=header.classes,
             input_size=network.input_size,
+            stretch=network.stretch,
             confidence=choose_confidence(predictions, [detector(image) for image in bare]),
             overlap=DEFAULT_OVERLAP,
             tips=network.tips,

@@ -25,7 +25,7 @@ class Network(nn.Module):
         """`tips` says whether the labels taught them; a head that can predict them then does."""
         super().__init__()
         unit = round(32 * config.width)
-        self.input_size = config.input_size
+        self.input_size, self.stretch = config.input_size, config.stretch
         mobile = config.backbone == "mobilenetv4"
         self.backbone = MobileNet(config.hidden) if mobile else Backbone(unit)
         self.neck: RepFPN | PAN

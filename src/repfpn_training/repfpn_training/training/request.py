@@ -76,7 +76,7 @@ class Request:
         config = start.config.changed({"schedule": FINE_TUNING})
         if self.config:
             config = config.changed(load_config(self.config).model_dump(exclude_unset=True))
-        free = {"input_size", "pretrained"}
+        free = {"input_size", "stretch", "pretrained"}
         if config.network.hidden < start.config.network.hidden:
             free.add("hidden")
         if config.network.model_dump(exclude=free) != start.config.network.model_dump(exclude=free):

@@ -16,10 +16,9 @@ from rich import progress as bars
 from torch.utils.data import DataLoader
 from torch.utils.tensorboard import SummaryWriter
 
-from repfpn_detector import Detector
 from repfpn_detector.errors import InputError
 from repfpn_detector.media.endovis import CLASSES
-from repfpn_detector.scoring import FAINTEST_SCORE, Precision, score
+from repfpn_detector.scoring import Precision, score
 from repfpn_training.checkpoint import AVERAGE, Checkpoint, Header, Progress
 from repfpn_training.config import Config
 from repfpn_training.data.batches import Batches
@@ -29,7 +28,7 @@ from repfpn_training.data.targets import Batch
 from repfpn_training.data.tissue import read_tissue
 from repfpn_training.evaluation.outcomes import predict
 from repfpn_training.team import Team
-from repfpn_training.torch_backend import TorchBackend
+from repfpn_training.torch_backend import torch_detector
 from repfpn_training.training.learner import Learner
 from repfpn_training.training.starting import StartingModel, first_network
 
@@ -77,7 +76,7 @@ class Run:
                 disable=not team.leads,
             )
         )
-        store = Store(config.network.input_size, len(dataset.classes))
+        store = Store(config.network, len(dataset.classes))
         store.fill(itertools.islice(reading, len(frames)))
         for split, tools in ("train", store.boxes), ("val", sum(len(t) for *_, t in reading)):
             if not tools:
@@ -198,7 +197,7 @@ class Run:
         By the top class: scoring every class would favour an early epoch that misnames its tools.
         """
         progress, average = self.header.progress, self.learner.average
-        detector = Detector(TorchBackend(average.fused()), self.header.classes, FAINTEST_SCORE)
+        detector = torch_detector(average, self.header.classes)
         precision = score(predict(detector, self.validation)).top_class
         if progress.best_map50_95 is None or precision.map50_95 >= progress.best_map50_95:
             progress.best_epoch, progress.best_map50_95 = progress.epoch, precision.map50_95

@@ -1,19 +1,21 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from repfpn_detector import Detector
-from repfpn_training.config import AugmentationConfig
+from repfpn_training.config import AugmentationConfig, NetworkConfig, load_config
 from repfpn_training.data import geometry, store
 from repfpn_training.data.batches import Batches
 from repfpn_training.data.dataset import read_all
 from repfpn_training.data.pasting import Donor, bare_tissue, paste
 from repfpn_training.data.sample import Sample
 from repfpn_training.data.targets import Batch
+from repfpn_training.model.network import Network
 from repfpn_training.team import Team
+from repfpn_training.torch_backend import torch_detector
 
 CONFIG = AugmentationConfig()
 
@@ -72,7 +74,7 @@ def test_the_cells_on_a_tool_answer_for_its_box_tip_and_axis():
 @pytest.mark.parametrize("simulate", [True, False])
 def test_simulated_frames_come_in_only_later_and_only_with_their_classes(tiny, simulate):
     config = tiny.changed({"augmentation": {"simulated": 1.0, "blank": 0.0, "paste": 0.0}})
-    samples = store.Store((160, 128), 10)
+    samples = store.Store(NetworkConfig(input_size=(160, 128)), 10)
     for _ in range(6):
         samples.add(bar(slice(50, 70), 9, 0))
     batches = Batches(samples, config, simulate=simulate)
@@ -82,7 +84,8 @@ def test_simulated_frames_come_in_only_later_and_only_with_their_classes(tiny, s
 
 def test_a_batch_is_the_same_from_disk_as_from_memory_and_for_any_team(dataset, tiny, monkeypatch):
     def batches():
-        samples = store.Store((96, 64), 7).fill(read_all(dataset.frames("train")))
+        samples = store.Store(NetworkConfig(input_size=(96, 64)), 7)
+        samples.fill(read_all(dataset.frames("train")))
         return Batches(samples, tiny, simulate=False)
 
     whole = batches()[4, 0.5, Team()].images
@@ -90,8 +93,12 @@ def test_a_batch_is_the_same_from_disk_as_from_memory_and_for_any_team(dataset, 
     assert batches()[4, 0.5, Team(1, 2)].images.equal(whole[1::2])
 
 
-def test_training_sees_what_the_detector_sees(dataset):
-    detector, frame = Detector.load(backend="openvino", precision="fp16"), dataset.splits["val"][0]
-    target = detector.prepare(frame.read()[0]).target
-    sample = Sample.of_labels(*frame.read(), detector.backend.input.shape[1::-1])
+@pytest.mark.parametrize("stretch", [1, 1.2, 1.5])
+def test_training_sees_what_the_detector_sees(dataset, stretch):
+    network = load_config("tip").changed({"network": {"stretch": stretch}}).network
+    detector = torch_detector(Network(network, 7), dataset.classes)
+    image = cv2.resize(dataset.splits["val"][0].read()[0], (640, 360))
+    target = detector.prepare(image).target
+    assert (target.width, target.height) == (320, min(180 * stretch, 256))
+    sample = Sample.of_labels(image, [], network)
     assert np.array_equal(sample.image, target.crop(detector.backend.input))

@@ -68,7 +68,7 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_checkpoints(datas
 
 
 @pytest.mark.parametrize(
-    ("metadata", "cause"), [(None, "not a RepFPN"), ({"format_version": "3"}, "newer RepFPN")]
+    ("metadata", "cause"), [(None, "not a RepFPN"), ({"format_version": "4"}, "newer RepFPN")]
 )
 def test_a_foreign_checkpoint_is_refused_with_the_cause(tmp_path, metadata, cause):
     save_file({"weight": torch.zeros(1)}, tmp_path / "other.safetensors", metadata)
