@@ -70,11 +70,11 @@ class AugmentationConfig(_Section):
     transplant: Share = 0.0
     """Share of frames made of tool-free tissue and pasted tools alone."""
     foreign: Share = 0.0
-    """Chance that the tissue gets other colours than the tools, and the same of added glints."""
+    """Chance that the tissue gets clutter, and the same of other colours and of glints."""
     colour: Share = 1.0
     """Strength of the changes of colour and brightness."""
     degrade: Share = 0.12
-    """Chance of each of glare, blur, sharpening, smoke, noise, interlacing, JPEG and borders."""
+    """Chance of each of the `DEGRADATIONS` in data/appearance.py, and half that of a border."""
     blank: Share = 0.01
     """Share of frames that are plain or pure noise, with no tool."""
     simulated: Share = 0.08

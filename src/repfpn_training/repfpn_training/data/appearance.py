@@ -58,7 +58,20 @@ def compress(image: Pixels, rng: np.random.Generator) -> Pixels:
     return cv2.imdecode(cv2.imencode(".jpg", image, quality)[1], cv2.IMREAD_COLOR)
 
 
-DEGRADATIONS = (glare, blur, sharpen, smoke, noise, interlace, compress)
+def regrade(image: Pixels, rng: np.random.Generator) -> Pixels:
+    """Another lamp and video processor, far from those that the frames were taken with."""
+    mixing = np.eye(3) + rng.uniform(-0.15, 0.15, (3, 3))
+    gains = np.exp(rng.uniform(-0.25, 0.25, (3, 1)))
+    return recolour(cv2.transform(image, gains * mixing / mixing.sum(1, keepdims=True)), 1, rng)
+
+
+def deepen(image: Pixels, rng: np.random.Generator) -> Pixels:
+    """A video processor's boost of local contrast."""
+    soft, amount = cv2.blur(image, (image.shape[1] // 12 + 1,) * 2), rng.uniform(0.3, 1.2)
+    return cv2.addWeighted(image, 1 + amount, soft, -amount, 0)
+
+
+DEGRADATIONS = (regrade, deepen, glare, blur, sharpen, smoke, noise, interlace, compress)
 
 
 def tint(image: Pixels, rng: np.random.Generator) -> Pixels:

@@ -13,6 +13,7 @@ from repfpn_detector.arrays import Pixels
 from repfpn_detector.simulation import Scene
 from repfpn_training.config import Config
 from repfpn_training.data import appearance, geometry
+from repfpn_training.data.clutter import clutter
 from repfpn_training.data.pasting import bare_tissue, paste
 from repfpn_training.data.sample import Sample
 from repfpn_training.data.store import Store
@@ -70,7 +71,7 @@ class Batches(Dataset[Batch]):
             return Sample.empty(appearance.blank(size, rng))
         sample, chances = self._stage(sample, progress, rng)
         sample = geometry.warp(sample, size, config, rng)
-        for change in (appearance.tint, appearance.glints):
+        for change in (self._cluttered, appearance.tint, appearance.glints):
             if config.foreign and sample.boxes is None and rng.random() < config.foreign:
                 on_tools = cv2.extractChannel(sample.labels, 0)
                 changed = cv2.copyTo(sample.image, on_tools, change(sample.image, rng))
@@ -107,6 +108,12 @@ class Batches(Dataset[Batch]):
             if tissue is not None:
                 return Sample.empty(tissue), [0.85] * 4
         return sample, [config.paste, config.paste**2] * pasting
+
+    def _cluttered(self, image: Pixels, rng: np.random.Generator) -> Pixels:
+        if self._tissue:
+            return clutter(image, self._tissue[rng.integers(len(self._tissue))], rng)
+        tissue = self._background(int(rng.integers(BACKGROUNDS)))
+        return image if tissue is None else clutter(image, tissue, rng)
 
     def _background(self, number: int) -> Pixels | None:
         if number not in self._backgrounds:

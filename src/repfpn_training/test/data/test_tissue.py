@@ -5,6 +5,7 @@ import pytest
 from repfpn_detector.errors import InputError
 from repfpn_training.checkpoint import Checkpoint
 from repfpn_training.data import appearance
+from repfpn_training.data.clutter import clutter
 from repfpn_training.data.tissue import read_tissue
 from repfpn_training.training.run import ALONE, LAST, Run
 
@@ -54,3 +55,16 @@ def test_glints_only_brighten_a_part_of_a_copy(shape):
     assert (image == 80).all()
     assert results.min() == 80
     assert 0 < (results > 150).mean() < 0.1
+
+
+@pytest.mark.parametrize("shape", [(64, 64, 3), (64, 2048, 3), (2048, 64, 3), (256, 320, 3)])
+def test_clutter_covers_a_part_of_a_copy_and_takes_nothing_from_it(shape):
+    tissue = np.full((20, 30, 3), 80, np.uint8)
+    black, white = (np.full(shape, level, np.uint8) for level in (0, 255))
+    covered = []
+    for seed in range(30):
+        one, other = (clutter(i, tissue, np.random.default_rng(seed)) for i in (black, white))
+        covered.append((one == other).mean())
+    assert black.max() == 0
+    assert white.min() == 255
+    assert 0 < np.mean(covered) < 0.3
