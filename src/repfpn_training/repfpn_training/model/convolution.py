@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
@@ -15,8 +16,14 @@ class ConvNorm(nn.Module):
             inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False
         )
         self.norm: nn.Module = nn.BatchNorm2d(outputs)
+        # On a CPU, these gradients take two to nine times as long in bfloat16 as in float32.
+        self._slow_in_half = groups > 1 and (kernel, stride) != (3, 1)
 
     def forward(self, x: Tensor) -> Tensor:
+        if self._slow_in_half and torch.is_autocast_enabled("cpu"):
+            with torch.autocast("cpu", enabled=False):
+                convolved = self.conv(x.float())
+            return self.norm(convolved.to(x.dtype))
         return self.norm(self.conv(x))
 
     def fuse(self) -> None:
