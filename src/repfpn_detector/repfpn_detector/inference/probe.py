@@ -65,7 +65,7 @@ def check(backend: Backend, image: Pixels, expected: ProbeResult) -> None:
             raise failure(f"its {name} have the wrong shape, {output.shape}")
         return output[expected.rows], wanted
 
-    def limit(name: str, errors: Floats, tolerance: float) -> None:
+    def limit(name: str, errors: ArrayLike, tolerance: float) -> None:
         if (error := np.abs(errors).max()) > tolerance:
             raise failure(f"its {name} on the probe frame are off by {error:.2f}")
 

@@ -57,7 +57,8 @@ def preview(picture: Picture, tools: Detections, widest: int) -> tuple[Picture, 
     pixels = picture.pixels
     while pixels.shape[1] > widest and pixels.shape[0] > 1:
         pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5)
-        tools = replace(tools, boxes=tools.boxes / 2, tips=tools.tips / 2, area=None)
+        half = np.float32(0.5)
+        tools = replace(tools, boxes=tools.boxes * half, tips=tools.tips * half, area=None)
     return Picture(pixels, picture.rgb), tools
 
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from repfpn_detector.arrays import Floats
@@ -78,7 +79,7 @@ class Batch(NamedTuple):
         return Batch._make(tensor.to(device, non_blocking=True) for tensor in self)
 
 
-def _shrink(pixels: np.ndarray) -> Floats:  # type: ignore[type-arg]
+def _shrink(pixels: NDArray[Any]) -> Floats:
     """The mean of each cell, by halvings, which are OpenCV's quick case."""
     for _ in range(STRIDE.bit_length() - 1):
         pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)

@@ -8,9 +8,11 @@ channel and those after it can undo that.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 from onnx import numpy_helper
 
 from repfpn_detector.arrays import Floats, Pixels
@@ -43,7 +45,8 @@ def equalise(model: onnx.ModelProto, images: Sequence[Pixels]) -> onnx.ModelProt
             readers = list(_readers(nodes, name, peaks))
             if any(n.op_type not in OUTPUT_CHANNEL_AXIS for n, _ in [(writer, 0), *readers]):
                 continue
-            share = np.maximum(peaks[name], FAINTEST_CHANNEL * peaks[name].max()) / largest
+            floor = FAINTEST_CHANNEL * peaks[name].max()
+            share: NDArray[Any] = np.maximum(peaks[name], floor) / largest
             multiply(writer.input[1], OUTPUT_CHANNEL_AXIS[writer.op_type], 0, 1 / share)
             for bias in writer.input[2:]:
                 multiply(bias, 0, 0, 1 / share)

@@ -80,7 +80,7 @@ def _by_channel(
     others = tuple(index for index in range(weight.ndim) if index != axis)
     peak = np.maximum(np.abs(weight).max(axis=others, keepdims=True), 1e-8)
     depthwise = weight.shape[1] == 1
-    scale = peak / np.float32(127 if depthwise else WEIGHT_LEVELS)
+    scale = (peak / (127 if depthwise else WEIGHT_LEVELS)).astype(np.float32)
     levels = weight / scale
     if moments is not None:
         levels = round_compensated(levels, moments, WEIGHT_LEVELS)

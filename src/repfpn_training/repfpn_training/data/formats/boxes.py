@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
 from repfpn_detector.arrays import Pixels
@@ -59,7 +60,7 @@ class BoxedFrame:
             raise InputError("\n".join(faults))
         return image, tools
 
-    def _in_pixels(self, size: np.ndarray) -> np.ndarray:  # type: ignore[type-arg]
+    def _in_pixels(self, size: NDArray[Any]) -> NDArray[Any]:
         """(boxes, 2, 2) in the upright image."""
         corners = np.array([box.corners for box in self.boxes], np.float64).reshape(-1, 2, 2)
         if self.normalised:
