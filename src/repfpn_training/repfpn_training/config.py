@@ -57,6 +57,9 @@ class LossConfig(_Section):
     """Relative to the objectness and class terms."""
     mask_weight: float = Field(default=2.0, ge=0)
     """Of the maps of classes or parts that masks teach."""
+    teacher: str | None = None
+    """A DINOv2 to distil: a Hugging Face repository or a safetensors file. Slow on a CPU."""
+    teacher_weight: PositiveFloat = 8.0
 
 
 class AugmentationConfig(_Section):
@@ -100,11 +103,14 @@ class ScheduleConfig(_Section):
     workers: int | None = Field(default=None, ge=0, le=64)
     """Processes that prepare batches: by default the spare cores beside a GPU, else none."""
     validate_every: PositiveInt = 1
-    """Epochs."""
+    save_every: PositiveInt = 1
+    """Both in epochs. A validated epoch is always saved."""
     optimizer: Annotated[Literal["muon", "adamw"], ANY_CASE] = "muon"
     learning_rate: PositiveFloat = 0.003
     pretrained_rate: Share = 0.3
     """The share of the learning rate at which a pretrained backbone learns."""
+    freeze_early: bool = True
+    """Whether its layers down to stride 4 stay as they are, which saves a CPU much time."""
     weight_decay: float = Field(default=0.1, ge=0)
     warm_up: Share = 0.015
     """Share of the run over which the learning rate rises; it then falls linearly."""

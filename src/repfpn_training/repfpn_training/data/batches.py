@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import multiprocessing
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -29,6 +31,8 @@ TISSUE_SHARE = 0.25
 """Of the frames show a given picture of tissue, if there are any."""
 BARE_SHARE = 0.15
 """Of those get no tool."""
+FORK = multiprocessing.get_context("fork")
+"""Forked loaders share the frames; any other kind would each be sent a copy."""
 
 
 class Batches(Dataset[Batch]):
@@ -47,6 +51,14 @@ class Batches(Dataset[Batch]):
 
     def __getitem__(self, key: tuple[int, float, Team]) -> Batch:
         return Batch.of(self.draw(*key))
+
+    def prepare(self, processes: int) -> None:
+        """Make now what each loader would otherwise have to make for itself."""
+        config = self.config.augmentation
+        if self._simulate and config.simulated:
+            render = partial(_render, self.config.network.input_size)
+            with FORK.Pool(processes, one_thread) as pool:
+                self._scenes = dict(enumerate(pool.map(render, range(config.simulated_scenes))))
 
     def size_at(self, progress: float) -> tuple[int, int]:
         sizes = (stage.size for stage in self.config.schedule.stages if progress < stage.until)
@@ -101,7 +113,7 @@ class Batches(Dataset[Batch]):
             return scene, [] if scene.class_ids else [config.paste / 1.5] * 2 * pasting
         if self._tissue and rng.random() < TISSUE_SHARE:
             filled = pasting and rng.random() > BARE_SHARE
-            picture = self._tissue[rng.integers(len(self._tissue))]
+            picture = self._tissue[int(rng.integers(len(self._tissue)))]
             return Sample.empty(spread(picture, self.size_at(progress), rng)), [0.75] * 4 * filled
         if pasting and rng.random() < config.transplant:
             tissue = self._background(int(rng.integers(BACKGROUNDS)))
@@ -111,7 +123,7 @@ class Batches(Dataset[Batch]):
 
     def _cluttered(self, image: Pixels, rng: np.random.Generator) -> Pixels:
         if self._tissue:
-            return clutter(image, self._tissue[rng.integers(len(self._tissue))], rng)
+            return clutter(image, self._tissue[int(rng.integers(len(self._tissue)))], rng)
         tissue = self._background(int(rng.integers(BACKGROUNDS)))
         return image if tissue is None else clutter(image, tissue, rng)
 
@@ -124,7 +136,15 @@ class Batches(Dataset[Batch]):
 
     def _simulated(self, number: int) -> Sample:
         if number not in self._scenes:
-            classes = None if number % BARE_SCENE_INTERVAL else ()
-            scene = Scene(FIRST_TRAINING_SCENE + number, self.config.network.input_size, classes)
-            self._scenes[number] = Sample.of_scene(scene, seconds=number % 20)
+            self._scenes[number] = _render(self.config.network.input_size, number)
         return self._scenes[number]
+
+
+def one_thread(*_: int) -> None:
+    """For a process that is one of many."""
+    cv2.setNumThreads(0)
+
+
+def _render(size: tuple[int, int], number: int) -> Sample:
+    classes = None if number % BARE_SCENE_INTERVAL else ()
+    return Sample.of_scene(Scene(FIRST_TRAINING_SCENE + number, size, classes), seconds=number % 20)

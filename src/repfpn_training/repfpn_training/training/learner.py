@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,9 +17,11 @@ from repfpn_training.config import Config
 from repfpn_training.data.targets import Batch
 from repfpn_training.model.mobilenet import MobileNet
 from repfpn_training.model.network import OUTPUT_LAYERS, Network
+from repfpn_training.model.pretrained import read_weights
 from repfpn_training.team import Team
 from repfpn_training.training.muon import Muon
 from repfpn_training.training.objective import Objective
+from repfpn_training.training.teacher import Teacher
 
 LARGEST_GRADIENT = 10.0
 FINAL_RATE = 0.01
@@ -29,16 +32,20 @@ class Learner:
     def __init__(self, network: Network, config: Config, class_count: int, team: Team) -> None:
         self.schedule = schedule = config.schedule
         self.device = device = team.device
-        self.objective = Objective(network, config.loss, class_count)
+        source = config.loss.teacher
+        teacher = Teacher(read_weights(source, "loss.teacher"), device) if source else None
+        self.objective = Objective(network, config.loss, class_count, teacher)
         self.objective.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.average = copy.deepcopy(network).eval().requires_grad_(False)
+        self._averaged, self._current = _numbers(self.average), _numbers(network)
         self.precision = _precision(schedule.precision, device)
         self._scaler = torch.amp.GradScaler(device.type, enabled=self.precision == torch.float16)
 
         pretrained = isinstance(network.backbone, MobileNet) and config.network.pretrained
-        if isinstance(network.backbone, MobileNet) and pretrained:
+        if isinstance(network.backbone, MobileNet) and pretrained and schedule.freeze_early:
             for layer in network.backbone.early_layers():
                 layer.requires_grad_(False)
+        self._parameters = list(self.objective.parameters())
         self._shared: nn.Module = self.objective
         if team.size > 1:
             self._shared = DistributedDataParallel(self.objective)
@@ -70,35 +77,31 @@ class Learner:
         mixed = self.precision != torch.float32
         with torch.autocast(self.device.type, self.precision if mixed else None, enabled=mixed):
             terms: dict[str, Tensor] = self._shared(batch.to(self.device))
-        loss = torch.stack(list(terms.values())).sum()
-        if not loss.isfinite():
+        stacked = torch.stack(list(terms.values()))
+        values = stacked.tolist()
+        if not math.isfinite(sum(values)):
             raise RepFPNError(
                 f"the loss is not finite at step {number}; the checkpoints are kept. "
                 "Try a lower schedule.learning_rate, or schedule.precision: float32"
             )
-        self._scaler.scale(loss).backward()
+        self._scaler.scale(stacked.sum()).backward()
         for optimizer in self._optimizers:
             self._scaler.unscale_(optimizer)
-        norm = torch.nn.utils.clip_grad_norm_(self.objective.parameters(), LARGEST_GRADIENT)
+        norm = torch.nn.utils.clip_grad_norm_(self._parameters, LARGEST_GRADIENT)
         rising = (progress + 1e-4) / (self.schedule.warm_up + 1e-4)
         rate = self.schedule.learning_rate * min(rising, max(1 - progress, FINAL_RATE))
+        # An overflow in one optimiser's gradients reaches the other's through the clipping.
+        finite = bool(norm.isfinite())
         for optimizer in self._optimizers:
             for group in optimizer.param_groups:
                 group["lr"] = rate * group["share"]
-            # An overflow in one optimiser's gradients reaches the other's through the clipping.
-            if norm.isfinite():
+            if finite:
                 self._scaler.step(optimizer)
             optimizer.zero_grad()
         self._scaler.update()
-        self._follow(decay=min(self.schedule.average_decay, number / (number + 10)))
-        return {name: term.item() for name, term in terms.items()}
-
-    @torch.no_grad()
-    def _follow(self, decay: float) -> None:
-        current = self.objective.network.state_dict()
-        for name, average in self.average.state_dict().items():
-            if average.is_floating_point():
-                average.lerp_(current[name], 1 - decay)
+        decay = min(self.schedule.average_decay, number / (number + 10))
+        torch._foreach_lerp_(self._averaged, self._current, 1 - decay)
+        return dict(zip(terms, values, strict=True))
 
     def state(self) -> dict[str, Mapping[str, Tensor]]:
         groups: dict[str, Mapping[str, Tensor]] = {
@@ -125,6 +128,11 @@ class Learner:
                 laid_out = torch.empty_like(like).copy_(tensor) if tensor.ndim == 4 else tensor
                 state.setdefault(int(index), {})[name] = laid_out
             optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+
+
+def _numbers(network: Network) -> list[Tensor]:
+    """Its weights and statistics, which share their memory with it."""
+    return [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]
 
 
 def _is_hidden_kernel(name: str, parameter: Tensor) -> bool:

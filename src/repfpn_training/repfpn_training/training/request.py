@@ -21,6 +21,9 @@ FINE_TUNING = {
     "stages": (),
     "batch_size": 16,
     "validate_every": 1,
+    "save_every": 1,
+    "average_decay": 0.99,
+    "freeze_early": True,
     "learning_rate": 0.003,
     "warm_up": 0.05,
 }
@@ -73,7 +76,7 @@ class Request:
     def _config(self, start: StartingModel | None) -> Config:
         if not start:
             return load_config(self.config or DEFAULT_CONFIG).lasting(self.epochs, self.minutes)
-        config = start.config.changed({"schedule": FINE_TUNING})
+        config = start.config.changed({"schedule": FINE_TUNING, "loss": {"teacher": None}})
         if self.config:
             config = config.changed(load_config(self.config).model_dump(exclude_unset=True))
         free = {"input_size", "stretch", "pretrained"}

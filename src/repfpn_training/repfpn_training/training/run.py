@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-import cv2
 import torch
 from rich import progress as bars
 from torch.utils.data import DataLoader
@@ -21,7 +20,7 @@ from repfpn_detector.media.endovis import CLASSES
 from repfpn_detector.scoring import Precision, score
 from repfpn_training.checkpoint import AVERAGE, Checkpoint, Header, Progress
 from repfpn_training.config import Config
-from repfpn_training.data.batches import Batches
+from repfpn_training.data.batches import FORK, Batches, one_thread
 from repfpn_training.data.dataset import Dataset, read_all
 from repfpn_training.data.store import Store
 from repfpn_training.data.targets import Batch
@@ -128,7 +127,7 @@ class Run:
         return self.header.progress.best_epoch, self.folder / BEST
 
     def epoch(self, bar: bars.Progress | None = None) -> dict[str, float]:
-        """Train, validate and save once; gives what was added to the history."""
+        """Train, validate and save once; gives the epoch's line of the history."""
         progress = self.header.progress
         origin = time.monotonic() - progress.seconds
         first_step, losses = progress.step, Counter[str]()
@@ -159,15 +158,19 @@ class Run:
 
     @cached_property
     def _loader(self) -> Iterator[Batch]:
-        workers = self.config.schedule.workers
+        asked = self.config.schedule.workers
+        workers = self.team.loaders if asked is None else asked
+        if workers > 1:
+            self.batches.prepare(workers)
         steps = itertools.count(self.header.progress.step)
         loader: DataLoader[Batch] = DataLoader(
             self.batches,
             batch_size=None,
             sampler=((step, self._share(step), self.team) for step in steps),
-            num_workers=self.team.loaders if workers is None else workers,
+            num_workers=workers,
+            multiprocessing_context=FORK if workers else None,
             pin_memory=self.team.device.type == "cuda",
-            worker_init_fn=_one_thread,
+            worker_init_fn=one_thread,
         )
         return iter(loader)
 
@@ -179,6 +182,8 @@ class Run:
         if self.done >= 1 or progress.epoch % interval == 0:
             precision = self._validate()
             record |= {"mAP50": precision.map50, "mAP50:95": precision.map50_95}
+        elif progress.epoch % self.config.schedule.save_every:
+            return
         Checkpoint(self.header, self.learner.state()).save(self.folder / LAST)
         with (self.folder / HISTORY).open("a") as history:
             print(json.dumps(record), file=history)
@@ -203,7 +208,3 @@ class Run:
             progress.best_epoch, progress.best_map50_95 = progress.epoch, precision.map50_95
             Checkpoint(self.header, {AVERAGE: average.state_dict()}).save(self.folder / BEST)
         return precision
-
-
-def _one_thread(_: int) -> None:
-    cv2.setNumThreads(0)
