@@ -9,7 +9,6 @@
 
   <!-- The libraries in requirements/runtime.txt come from pip: see docs/install.md. -->
   <exec_depend>builtin_interfaces</exec_depend>
-  <exec_depend>cv_bridge</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>

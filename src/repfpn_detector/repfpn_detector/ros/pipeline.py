@@ -6,8 +6,10 @@ import math
 import os
 import threading
 import time
+from array import array
 from typing import Any, NamedTuple
 
+from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from repfpn_detector.errors import InputError, RepFPNError
@@ -146,14 +148,13 @@ class Pipeline:
         # On Linux this lowers the calling thread alone, so drawing yields to detection.
         os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), LOWEST_PRIORITY)
         try:
-            from cv_bridge import CvBridge
-
             status, detail = result.verdict
             caption = "" if status is Status.OK else f"{status.name}: {detail}"
             small = preview(result.picture, result.tools, WIDEST_OVERLAY)
             drawn = annotate(*small, self._detector.classes, caption, result.ids)
-            message = CvBridge().cv2_to_imgmsg(drawn, "bgr8")
-            message.header = result.header
+            height, width = drawn.shape[:2]
+            message = Image(header=result.header, height=height, width=width, encoding="bgr8")
+            message.step, message.data = 3 * width, array("B", drawn.tobytes())
             self._outputs.overlay.publish(message)
         except Exception as error:  # noqa: BLE001 - the overlay must not stop the detector.
             self._node.get_logger().error(
