@@ -99,10 +99,7 @@ def main() -> None:
                 calibration = (
                     {"data": DATA, "fraction": CALIBRATION_SHARE} if "int8" in kind else {}
                 )
-                try:
-                    Path(YOLO(weights).export(imgsz=shape, **options, **calibration)).rename(target)
-                except Exception as error:  # noqa: BLE001 - it does not support every pairing.
-                    print(f"{name} has no {kind}: {error}")
+                Path(YOLO(weights).export(imgsz=shape, **options, **calibration)).rename(target)
 
 
 if __name__ == "__main__":
