@@ -57,9 +57,6 @@ class LossConfig(_Section):
     """Relative to the objectness and class terms."""
     mask_weight: float = Field(default=2.0, ge=0)
     """Of the maps of classes or parts that masks teach."""
-    teacher: str | None = None
-    """A DINOv2 to distil: a Hugging Face repository or a safetensors file. Slow on a CPU."""
-    teacher_weight: PositiveFloat = 8.0
 
 
 class AugmentationConfig(_Section):
@@ -109,8 +106,6 @@ class ScheduleConfig(_Section):
     learning_rate: PositiveFloat = 0.003
     pretrained_rate: Share = 0.3
     """The share of the learning rate at which a pretrained backbone learns."""
-    freeze_early: bool = True
-    """Whether its layers down to stride 4 stay as they are, which saves a CPU much time."""
     weight_decay: float = Field(default=0.1, ge=0)
     warm_up: Share = 0.015
     """Share of the run over which the learning rate rises; it then falls linearly."""

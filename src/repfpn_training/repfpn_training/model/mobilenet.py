@@ -7,11 +7,19 @@ blocks are left out, for speed.
 
 from __future__ import annotations
 
+import os
+from pathlib import Path
+
 import torch
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from repfpn_detector.errors import RepFPNError
 from repfpn_training.model.convolution import CBR, ConvNorm
-from repfpn_training.model.pretrained import IMAGENET_DEVIATION, IMAGENET_MEAN, read_weights
+
+IMAGENET_MEAN = (0.406, 0.456, 0.485)
+IMAGENET_DEVIATION = (0.225, 0.224, 0.229)
+"""Both in BGR order."""
 
 
 class InvertedBottleneck(nn.Module):
@@ -95,7 +103,9 @@ class MobileNet(nn.Module):
             name.replace("conv_stem", "stem.conv")
             .replace("bn1.", "norm.")
             .replace("bn.", "norm."): t
-            for name, t in read_weights(source, "network.pretrained").items()
+            for name, t in load_file(
+                source if Path(source).is_file() else _download(source)
+            ).items()
         }
         renamed |= {f"stem.{name}": t for name, t in renamed.items() if name.startswith("norm.")}
         for layer in self.early_layers():
@@ -106,3 +116,17 @@ class MobileNet(nn.Module):
         norm.get_buffer("running_mean").add_(kernel.sum((2, 3)) @ torch.tensor(IMAGENET_MEAN))
         for layer in self.early_layers():
             layer.eval().fuse()
+
+
+def _download(repository: str) -> str:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return hf_hub_download(repository, "model.safetensors")
+    except (OSError, ValueError) as error:
+        raise RepFPNError(
+            f"cannot get the pretrained weights {repository} ({str(error).splitlines()[0]}). "
+            "Without a network, give network.pretrained the path of their model.safetensors, "
+            "or start from a shipped model with --from endovis17"
+        ) from None

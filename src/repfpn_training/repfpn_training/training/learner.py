@@ -17,11 +17,9 @@ from repfpn_training.config import Config
 from repfpn_training.data.targets import Batch
 from repfpn_training.model.mobilenet import MobileNet
 from repfpn_training.model.network import OUTPUT_LAYERS, Network
-from repfpn_training.model.pretrained import read_weights
 from repfpn_training.team import Team
 from repfpn_training.training.muon import Muon
 from repfpn_training.training.objective import Objective
-from repfpn_training.training.teacher import Teacher
 
 LARGEST_GRADIENT = 10.0
 FINAL_RATE = 0.01
@@ -32,9 +30,7 @@ class Learner:
     def __init__(self, network: Network, config: Config, class_count: int, team: Team) -> None:
         self.schedule = schedule = config.schedule
         self.device = device = team.device
-        source = config.loss.teacher
-        teacher = Teacher(read_weights(source, "loss.teacher"), device) if source else None
-        self.objective = Objective(network, config.loss, class_count, teacher)
+        self.objective = Objective(network, config.loss, class_count)
         self.objective.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.average = copy.deepcopy(network).eval().requires_grad_(False)
         self._averaged, self._current = _numbers(self.average), _numbers(network)
@@ -42,7 +38,7 @@ class Learner:
         self._scaler = torch.amp.GradScaler(device.type, enabled=self.precision == torch.float16)
 
         pretrained = isinstance(network.backbone, MobileNet) and config.network.pretrained
-        if isinstance(network.backbone, MobileNet) and pretrained and schedule.freeze_early:
+        if isinstance(network.backbone, MobileNet) and pretrained:
             for layer in network.backbone.early_layers():
                 layer.requires_grad_(False)
         self._parameters = list(self.objective.parameters())

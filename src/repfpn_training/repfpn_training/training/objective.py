@@ -12,36 +12,27 @@ from repfpn_training.model.anchor_head import AnchorHead
 from repfpn_training.model.network import Network
 from repfpn_training.training.anchor_loss import anchor_loss
 from repfpn_training.training.decoupled_loss import decoupled_loss
-from repfpn_training.training.teacher import Pupil, Teacher
 
 
 class Objective(nn.Module):
-    def __init__(
-        self, network: Network, config: LossConfig, class_count: int, teacher: Teacher | None
-    ) -> None:
+    def __init__(self, network: Network, config: LossConfig, class_count: int) -> None:
         super().__init__()
         self.network = network
         self.config = config
         # Anchors are supervised in a few cells of an image; its masks supervise them all.
         widths = network.neck.widths if isinstance(network.head, AnchorHead) else ()
         self.class_maps = nn.ModuleList(nn.Conv2d(width, class_count + 1, 1) for width in widths)
-        inputs = network.backbone.widths[1] + sum(network.neck.widths[1:])
-        self.pupil = teacher and Pupil(inputs, teacher)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         """The weighted terms of the loss, by name."""
         features = self.network.features(batch.images)
         predicted = self.network.head(features)
         maps = [conv(level).float() for conv, level in zip(self.class_maps, features, strict=False)]
-        terms = {}
-        if self.pupil:
-            taught = self.pupil(features, batch.images, batch.cover)
-            terms["teacher"] = self.config.teacher_weight * taught
         with torch.autocast(batch.images.device.type, enabled=False):
             if not maps:
-                return decoupled_loss(predicted, batch, self.config) | terms
+                return decoupled_loss(predicted, batch, self.config)
             mask = self.config.mask_weight * _class_map_loss(maps, batch)
-            return {**anchor_loss(predicted, batch, self.config), "mask": mask, **terms}
+            return {**anchor_loss(predicted, batch, self.config), "mask": mask}
 
 
 def _class_map_loss(maps: list[Tensor], batch: Batch) -> Tensor:

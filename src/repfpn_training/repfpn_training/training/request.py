@@ -23,7 +23,6 @@ FINE_TUNING = {
     "validate_every": 1,
     "save_every": 1,
     "average_decay": 0.99,
-    "freeze_early": True,
     "learning_rate": 0.003,
     "warm_up": 0.05,
 }
@@ -76,7 +75,7 @@ class Request:
     def _config(self, start: StartingModel | None) -> Config:
         if not start:
             return load_config(self.config or DEFAULT_CONFIG).lasting(self.epochs, self.minutes)
-        config = start.config.changed({"schedule": FINE_TUNING, "loss": {"teacher": None}})
+        config = start.config.changed({"schedule": FINE_TUNING})
         if self.config:
             config = config.changed(load_config(self.config).model_dump(exclude_unset=True))
         free = {"input_size", "stretch", "pretrained"}

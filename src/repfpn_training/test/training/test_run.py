@@ -14,7 +14,6 @@ from repfpn_detector import RepFPNError
 from repfpn_training import tables
 from repfpn_training.checkpoint import AVERAGE, Checkpoint
 from repfpn_training.training.run import BEST, HISTORY, LAST, Run
-from repfpn_training.training.starting import StartingModel
 
 
 def changed(config, **schedule):
@@ -51,18 +50,6 @@ def test_only_validated_epochs_and_every_nth_are_saved(dataset, tiny, tmp_path):
     history = [json.loads(line) for line in (tmp_path / HISTORY).read_text().splitlines()]
     validated = {record["epoch"]: "mAP50" in record for record in history}
     assert validated == {2: False, 3: True, 4: False, 5: True}
-
-
-@pytest.mark.parametrize("frozen", [True, False])
-def test_the_early_layers_learn_only_if_they_are_not_frozen(dataset, small_tip, tmp_path, frozen):
-    Run(dataset, small_tip, tmp_path / "first").epoch()
-    start = StartingModel.open(str(tmp_path / "first" / LAST))
-    settings = {"network": {"pretrained": "never read"}, "schedule": {"freeze_early": frozen}}
-    run = Run(dataset, small_tip.changed(settings), tmp_path / "second", start)
-    kernel = run.learner.objective.network.backbone.stem.conv.weight
-    before = kernel.clone()
-    run.epoch()
-    assert torch.equal(kernel, before) == frozen
 
 
 @pytest.mark.parametrize("precision", ["bfloat16", "float16"])
