@@ -8,18 +8,15 @@ network:
   int8_friendly: true
   head: decoupled
   input_size: [320, 256]
-  stretch: 1.45
 augmentation:
-  zoom: [0.72, 1.4]
-  aspect: 0.18
   rotation: 35
   paste: 0.6
   transplant: 0.15
   foreign: 0.3
   degrade: 0.1
-  simulated: 0.08
+  simulated: 0.06
   simulated_from: 0.2
-  simulated_scenes: 1500
+  simulated_scenes: 600
 schedule:
   epochs: 150
   batch_size: 32
