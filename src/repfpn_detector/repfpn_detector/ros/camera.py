@@ -6,8 +6,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
 
 from repfpn_detector.ros.messages import message_class
+from repfpn_detector.stream.losses import Losses
 from repfpn_detector.transport import ADVICE
 
 try:
@@ -17,7 +19,9 @@ except ImportError:  # Humble
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 DEPTH = 16
-"""Enough to outlast a pause of the executor: the worker counts what it drops, and DDS does not."""
+"""Enough to outlast a pause of the executor."""
+NUMBERED = hasattr(Subscription, "CallbackType")
+"""Whether a callback can be given a message's sequence number, which on Humble it cannot."""
 
 
 class _Offer(NamedTuple):
@@ -33,25 +37,30 @@ class CameraInput:
     nearly every large frame of a reliable camera.
     """
 
-    def __init__(
-        self, node: Any, on_image: Callable[[Any], None], on_lost: Callable[[int], None], topic: str
-    ) -> None:
-        self._node, self._on_image, self._on_lost = node, on_image, on_lost
+    def __init__(self, node: Any, on_image: Callable[[Any], None], topic: str) -> None:
+        self._node, self._on_image = node, on_image
         self.base: str = node.resolve_topic_name(topic)
         self._offer = self._find() or _Offer(self.base, IMAGE_TYPES[0], reliable=True)
+        self._losses = Losses()
         self._subscription = self._subscribe()
 
     @property
     def description(self) -> str:
         return f"{self._offer.topic} ({'reliable' if self._offer.reliable else 'best effort'})"
 
-    def follow(self) -> None:
-        """Subscribe anew if the publishers have changed. Call this several times a second."""
+    def follow(self) -> int:
+        """Subscribe anew if the publishers have changed. Call this several times a second.
+
+        Gives the number of frames lost since the last call.
+        """
+        publishers = self._node.get_publishers_info_by_topic(self._offer.topic)
+        lost = self._losses.settle([publisher.endpoint_gid for publisher in publishers])
         offer = self._find()
         if offer and offer != self._offer:
             self.close()
-            self._offer = offer
+            self._offer, self._losses = offer, Losses()
             self._subscription = self._subscribe()
+        return lost
 
     def close(self) -> None:
         self._node.destroy_subscription(self._subscription)
@@ -87,13 +96,17 @@ class CameraInput:
         policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
         self._node.get_logger().info(f"Listening to {self.description}")
         events = SubscriptionEventCallbacks(
-            message_lost=lambda event: self._on_lost(event.total_count_change),
+            message_lost=lambda event: self._losses.report(event.total_count_change),
             use_default_callbacks=False,  # They warn of a mismatch that `follow` is about to mend.
         )
         return self._node.create_subscription(
             message_class(type_name),
             topic,
-            self._on_image,
+            self._on_numbered_image if NUMBERED else self._on_image,
             QoSProfile(depth=DEPTH, reliability=policy),
             event_callbacks=events,
         )
+
+    def _on_numbered_image(self, image: Any, info: dict[str, Any]) -> None:
+        self._losses.arrived(info["publication_sequence_number"])
+        self._on_image(image)

@@ -44,7 +44,7 @@ class Depth:
         self._health = Health(settings.stale_after)
         self._seen: tuple[Any, Glimpse] | None = None
         self._tracker = Tracker()
-        self.camera = CameraInput(node, self._take, lambda _: None, "right/image_raw")
+        self.camera = CameraInput(node, self._take, "right/image_raw")
         self._topics = left_topic, self.camera.base
         self._subscriptions = [
             node.create_subscription(

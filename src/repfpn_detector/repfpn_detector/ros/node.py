@@ -93,7 +93,7 @@ class DetectorNode(LifecycleNode):
         pipeline = self.PIPELINE(self, detector, outputs, self._tracker)
         pipeline.apply(self.settings)
         self._diagnostics.set_state("starting")
-        camera = CameraInput(self, pipeline.take, pipeline.count_lost, self.TOPIC)
+        camera = CameraInput(self, pipeline.take, self.TOPIC)
         self._active = _Active(pipeline, camera)
         return SUCCESS
 
@@ -131,7 +131,7 @@ class DetectorNode(LifecycleNode):
             self._diagnostics.idle()
             return
         (pipeline, camera), (bundle, detector, _) = self._active, self._configured
-        camera.follow()
+        pipeline.count_lost(camera.follow())
         pipeline.beat()
         fixed = {"model": bundle.manifest.name, "backend": detector.backend.description}
         self._diagnostics.active(pipeline, camera, fixed)

@@ -56,7 +56,7 @@ class Counts:
     failed: int = 0
     """The backend raised or gave NaN."""
     lost: int = 0
-    """Sent but never received, as far as DDS can tell."""
+    """Sent but never received."""
 
 
 class Health:

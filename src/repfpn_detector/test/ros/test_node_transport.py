@@ -1,8 +1,11 @@
+import threading
 import time
 
 import cv2
 import pytest
 from sensor_msgs.msg import Image
+
+from repfpn_detector.ros.camera import DEPTH, NUMBERED
 
 pytestmark = pytest.mark.ros
 
@@ -35,6 +38,46 @@ def test_gaps_in_the_stamps_give_advice_for_the_camera(running, view):
             running.stamped(Image())
         running.ask(running.image(view.image))
     assert "FASTRTPS_DEFAULT_PROFILES_FILE=" in running.diagnosed("frames are lost")["message"]
+
+
+@pytest.mark.skipif(not NUMBERED, reason="this rclpy gives no sequence numbers")
+@pytest.mark.parametrize("reliable", [True, False])
+def test_frames_that_overflow_the_queue_are_counted_as_lost(rig, view, reliable):
+    rig.start_inside()
+    rig.connect(reliable=reliable)
+    small, stalled, go_on = cv2.resize(view.image, (80, 64)), threading.Event(), threading.Event()
+    rig.ask(rig.image(small))
+    rig.inside.create_timer(0.05, lambda: (stalled.set(), go_on.wait()))
+    stalled.wait()
+    for _ in range(3 * DEPTH):
+        rig.camera.publish(rig.image(small))
+        time.sleep(0.005)
+    go_on.set()
+    counts = rig.until(lambda: [d for d in rig.diagnostics() if int(d.get("lost", 0))], 5)[-1]
+    assert int(counts["lost"]) >= DEPTH
+
+    def accounted():
+        last = rig.diagnostics()[-1]
+        return int(last["received"]) + int(last["lost"])
+
+    rig.until(lambda: accounted() == 1 + 3 * DEPTH, 5)
+
+
+def test_a_second_publisher_on_the_topic_is_not_taken_for_loss(rig, view):
+    rig.start_inside()
+    rig.connect()
+    small, first = cv2.resize(view.image, (80, 64)), rig.camera
+    for _ in range(10):
+        rig.ask(rig.image(small))
+    rig.camera = None
+    rig.connect()
+    for camera in [rig.camera, first] * 5:
+        rig.camera = camera
+        rig.ask(rig.image(small))
+    time.sleep(0.3)
+    rig.ask(rig.image(small))
+    counts = rig.until(lambda: [d for d in rig.diagnostics() if d.get("received") == "21"])[-1]
+    assert counts["lost"] == "0"
 
 
 def test_two_cameras_with_remapped_topics_do_not_mix(new_rig, view):
