@@ -26,7 +26,7 @@ from repfpn_training.evaluation.outcomes import predict
 from repfpn_training.export.graph import export_graph
 from repfpn_training.export.jetson_rules import violations
 from repfpn_training.export.quantisation import quantise
-from repfpn_training.export.threshold import choose_confidence
+from repfpn_training.export.threshold import by_other_cameras, choose_confidence
 from repfpn_training.torch_backend import torch_detector
 
 CALIBRATION_FRAMES = 128
@@ -94,7 +94,7 @@ def export_bundle(
             classes=header.classes,
             input_size=network.input_size,
             stretch=network.stretch,
-            confidence=choose_confidence(predictions, [detector(image) for image in bare]),
+            confidence=choose_confidence(predictions, [*map(detector, by_other_cameras(bare))]),
             overlap=DEFAULT_OVERLAP,
             tips=network.tips,
             licence=licence,

@@ -2,17 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from repfpn_detector import Detections
+from repfpn_detector.arrays import Pixels
 from repfpn_detector.scoring import match
+from repfpn_training.data.appearance import DEGRADATIONS, regrade
 
 CHOICES = np.arange(25, 61, 5) / 100
 """Below these, unfamiliar tissue passes for a tool, which validation frames cannot show."""
 TOLERANCE = 0.01
 FALSE_ALARMS = 0.01
+LOOKS = 4
+
+
+def by_other_cameras(pictures: Sequence[Pixels]) -> Iterator[Pixels]:
+    """Each picture in `LOOKS` ways: a threshold that just suits one camera fails on the next."""
+    rng = np.random.default_rng(0)
+    for picture in pictures:
+        for choice in rng.choice(len(DEGRADATIONS), LOOKS, replace=False):
+            yield DEGRADATIONS[choice](regrade(picture, rng), rng)
 
 
 def choose_confidence(
