@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
+from repfpn_msgs.msg import ToolTrackArray
 from vision_msgs.msg import Detection2DArray
 
 from repfpn_detector.errors import RepFPNError
@@ -50,6 +51,8 @@ class _Exchange:
 
     sent: dict[int, float] = field(default_factory=dict)
     heard: dict[int, tuple[float, Any]] = field(default_factory=dict)
+    tracks: dict[int, list[Any]] = field(default_factory=dict)
+    """Those of the frame's detections, in their order."""
 
     def sending(self, topic: str, stamp: int) -> None:
         if topic == IMAGE_TOPIC:
@@ -57,6 +60,19 @@ class _Exchange:
 
     def hearing(self, message: Any) -> None:
         self.heard[nanoseconds(message.header)] = time.perf_counter(), message
+
+    def hearing_tools(self, message: Any) -> None:
+        self.tracks[nanoseconds(message.header)] = [t for t in message.tools if t.measured]
+
+    def answer(self, stamp: int, class_count: int) -> tuple[Detections, list[int]]:
+        """The frame's detections with their tracks' tips, and their ids."""
+        tools = from_message(self.heard[stamp][1], class_count)
+        tracks = self.tracks.get(stamp, [])
+        for row, track in enumerate(tracks):
+            if track.has_tip:
+                tools.tips[row] = track.tip.x, track.tip.y
+                tools.axes[row] = track.axis.x, track.axis.y
+        return tools, [track.id for track in tracks]
 
     def summary(self) -> str:
         ages = [1000 * (at - self.sent[stamp]) for stamp, (at, _) in self.heard.items()]
@@ -89,13 +105,11 @@ def run_demo(name: str, topic: str | None, bundle: Bundle, out: Path) -> None:
         with VideoWriter(out / VIDEO, rate) as video:
             for frame in open_bag(bag, truth=True).frames:
                 if frame.stamp in exchange.heard:
-                    tools, note = (
-                        from_message(exchange.heard[frame.stamp][1], len(classes)),
-                        caption,
-                    )
+                    (tools, ids), note = exchange.answer(frame.stamp, len(classes)), caption
                 else:
-                    tools, note = Detections.certain([], [], len(classes)), f"{caption} (dropped)"
-                video.write(annotate(frame.picture, tools, classes, note))
+                    tools, ids = Detections.certain([], [], len(classes)), []
+                    note = f"{caption} (dropped)"
+                video.write(annotate(frame.picture, tools, classes, note, ids))
                 if frame.truth is not None:
                     pairs.append((frame.truth, tools))
 
@@ -113,6 +127,7 @@ def _play_through_node(bag: Path, bundle: Bundle) -> _Exchange:
     with ros_session([]) as stop, _node_process(namespace, bundle) as process:
         node = rclpy.create_node("demo", namespace=namespace)
         node.create_subscription(Detection2DArray, "detections", exchange.hearing, 100)
+        node.create_subscription(ToolTrackArray, "tools", exchange.hearing_tools, 100)
         player = Player(node, bag, stop, prefix=namespace)
         with _spinning(node):
             while not (player.is_heard() or stop.wait(0.05)):
@@ -121,7 +136,8 @@ def _play_through_node(bag: Path, bundle: Bundle) -> _Exchange:
             stop.wait(SETTLING_TIME)
             player.play(1.0, exchange.sending)
             deadline = time.monotonic() + LAST_ANSWER_TIMEOUT
-            while max(exchange.sent, default=SECOND) not in exchange.heard and not stop.wait(0.02):
+            last = max(exchange.sent, default=SECOND)
+            while not (last in exchange.heard and last in exchange.tracks) and not stop.wait(0.02):
                 if time.monotonic() > deadline:
                     break
     if stop.is_set():

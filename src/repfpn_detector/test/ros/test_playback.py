@@ -4,7 +4,9 @@ import sys
 import pytest
 from vision_msgs.msg import Detection2DArray
 
+from repfpn_detector import Detector
 from repfpn_detector.media.bag_writer import record
+from repfpn_detector.media.drawing import PALETTE
 from repfpn_detector.media.sources import open_source
 from repfpn_detector.media.vision_msgs import from_message
 from repfpn_detector.scoring import score
@@ -29,7 +31,12 @@ def test_a_played_bag_comes_out_as_detections_that_match_its_truth(rig, case, tm
 def test_the_demo_prints_rate_latency_and_accuracy_and_leaves_a_video(case, tmp_path):
     text = subprocess.check_output([*REPFPN, "demo", case[0], "--out", tmp_path / "out"], text=True)
     assert all(word in text for word in ("Rate:", "Latency:", "top class"))
-    assert len(list(open_source(str(tmp_path / "out" / "detections.mp4")).frames)) == 6
+    frames = list(open_source(str(tmp_path / "out" / "detections.mp4")).frames)
+    assert len(frames) == 6
+    tools = Detector.load()(next(iter(open_source(str(case[0])).frames)).picture.pixels)
+    x, y = tools.tips[0].round().astype(int)
+    dot = frames[0].picture.pixels[y, x].tolist()
+    assert dot == pytest.approx(PALETTE[tools.class_ids[0]], abs=45)
 
 
 def test_playing_what_is_no_bag_is_a_clear_error(tmp_path):
