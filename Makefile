@@ -1,6 +1,6 @@
 SHELL := bash
 .DEFAULT_GOAL := help
-.PHONY: help setup demo test lint clean
+.PHONY: help setup demo test test-jetpack6 lint clean
 
 ACTIVATE := source tools/activate &&
 
@@ -16,10 +16,13 @@ demo: ## bag -> node -> detections and an annotated video; SOURCE=path for your 
 	@$(ACTIVATE) repfpn demo $(if $(SOURCE),"$(SOURCE:~/%=$(HOME)/%)") --out demo-output
 
 # Training forks, which is not safe in a process where DDS has threads, so the suites run apart.
-test: lint ## lint, then every test
-	$(ACTIVATE) tools/test-jetpack6
+test: setup ## lint, then every test
+	$(MAKE) --no-print-directory --jobs 2 --output-sync lint test-jetpack6
 	$(ACTIVATE) ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST python -m pytest src/repfpn_detector/test
 	$(ACTIVATE) python -m pytest src/repfpn_training/test
+
+test-jetpack6: setup
+	$(ACTIVATE) tools/test-jetpack6
 
 lint: setup ## style, types and import contracts
 	$(ACTIVATE) ruff check
