@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import logging
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import cv2
 import torch
 
-from repfpn_detector import Detector, RepFPNError
+from repfpn_detector import Detections, Detector, RepFPNError
 from repfpn_detector.files import new_folder
 from repfpn_detector.inference import bundle, probe
 from repfpn_detector.inference.backends.openvino import OpenVinoBackend
@@ -78,9 +80,9 @@ def export_bundle(
             detector = Detector(backend, header.classes, FAINTEST_SCORE, stretch=network.stretch)
             measured[name] = _figures(name, predict(detector, validation))
             loss = measured["checkpoint"]["mAP50:95"] - measured[name]["mAP50:95"]
-            if loss > LARGEST_LOSS[name]:
+            if loss > (limit := max(LARGEST_LOSS[name], one_box(predictions))):
                 raise RepFPNError(
-                    f"the {name} graph loses {loss:.3f} mAP50:95, more than {LARGEST_LOSS[name]}; "
+                    f"the {name} graph loses {loss:.3f} mAP50:95, more than {limit:.3f}; "
                     "nothing was written"
                 )
             (folder / bundle.GRAPHS[name]).write_bytes(data)
@@ -115,6 +117,16 @@ def export_bundle(
         )
         (folder / bundle.MANIFEST).write_text(manifest.model_dump_json(indent=1) + "\n", "utf-8")
     return manifest
+
+
+def one_box(frames: Sequence[tuple[Detections, Detections]]) -> float:
+    """The most mAP50:95 that is lost when one box slips below one of the ten IoU thresholds.
+
+    Mere rounding can cause that, and with few tools it is more than `LARGEST_LOSS`. The box costs
+    its class one tool's share of both recall and precision.
+    """
+    counts = Counter(c for truth, _ in frames for c in truth.class_ids.tolist())
+    return 2 / (10 * len(counts) * min(counts.values())) if counts else 0.0
 
 
 def _figures(name: str, predictions: Any) -> dict[str, float]:
