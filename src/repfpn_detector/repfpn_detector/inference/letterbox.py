@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
@@ -40,6 +40,7 @@ class Letterbox:
     target: Area
 
     @classmethod
+    @lru_cache(64)  # A camera's frames share one, and with it the cached properties.
     def fit(cls, source: Area, size: tuple[int, int], stretch: float = 1.0) -> Letterbox:
         """As large as (width, height) allows, centred, and out of proportion by up to `stretch`."""
         scale = stretch * min(size[0] / source.width, size[1] / source.height)
@@ -69,6 +70,11 @@ class Letterbox:
         scale = source.width / target.width, (rows.stop - rows.start) / target.height
         return np.array([corner, scale], np.float32)
 
+    @cached_property
+    def _limits(self) -> tuple[Floats, ...]:
+        """The source's two corners, and the target's first."""
+        return tuple(np.array([self.source[:2], self.source[2:], self.target[:2]], np.float32))
+
     def pick(self, image: Pixels) -> Pixels:
         """The pixels of a frame, or of its mask, that the target is made from."""
         return image[self.rows, self.source.left : self.source.right]
@@ -82,8 +88,7 @@ class Letterbox:
 
     def to_source(self, points: Floats) -> Floats:
         """Rows of x, y pairs in input pixels -> the frame's, cut to the picture."""
-        corners = self.source[:2], self.source[2:], self.target[:2]
-        (low, high, origin), (corner, scale) = np.array(corners, np.float32), self.placing
+        (low, high, origin), (corner, scale) = self._limits, self.placing
         moved = (points.reshape(-1, 2) - origin) * scale + corner
         return np.minimum(np.maximum(moved, low), high).reshape(points.shape)
 

@@ -14,14 +14,19 @@ FAINTEST_VOTE = 0.25
 
 def overlaps(first: Floats, second: Floats) -> Floats:
     """Intersection over union of (N, 4) and (M, 4) xyxy boxes, as (N, M)."""
-    own, others = first.T[..., None], np.ascontiguousarray(second.T)[:, None]
-    sides = np.maximum(np.minimum(own[2:], others[2:]) - np.maximum(own[:2], others[:2]), 0)
-    shared = sides[0] * sides[1]
-    return shared / np.maximum(_areas(first)[:, None] + _areas(second) - shared, 1e-9)
+    return overlaps_of(first.T[..., None], np.ascontiguousarray(second.T)[:, None])
 
 
-def _areas(boxes: Floats) -> Floats:
-    return np.multiply(boxes[:, 2] - boxes[:, 0], boxes[:, 3] - boxes[:, 1])
+def overlaps_of(first: Floats, second: Floats) -> Floats:
+    """The same for boxes whose four edges lie along the first axis; the other axes broadcast."""
+    low, high, other_low, other_high = first[:2], first[2:], second[:2], second[2:]
+    shared = _area(np.maximum(np.minimum(high, other_high) - np.maximum(low, other_low), 0))
+    either = _area(high - low) + _area(other_high - other_low) - shared
+    return np.divide(shared, np.maximum(either, 1e-9))
+
+
+def _area(sides: Floats) -> Floats:
+    return np.multiply(sides[0], sides[1])
 
 
 def suppress(

@@ -17,7 +17,7 @@ from repfpn_detector.inference.suppression import (
     FAINTEST_VOTE,
     MOST_CANDIDATES,
     MOST_TOOLS,
-    overlaps,
+    overlaps_of,
 )
 
 AGREEMENT = 3.5
@@ -41,17 +41,16 @@ def count_votes(cells: Candidates, confidence: float, overlap: float) -> Detecti
     strengths = cells.scores.dot(np.ones(class_count, np.float32))
     rows = (strengths >= confidence * FAINTEST_VOTE).nonzero()[0]
     rows = rows[(-strengths[rows]).argsort(kind="stable")[:MOST_CANDIDATES]]
-    tips = np.zeros((len(rows), 5), np.float32) if cells.tips is None else cells.tips[rows]
-    logs = np.log(cells.scores[rows] + 1e-12)
     # From here on a cell is a column, since numpy is quick only along long rows.
-    values = np.concatenate([cells.boxes[rows], tips, logs], axis=1).T.copy()
-    votes = cells.votes[rows].T.copy()
+    boxes, scores, votes = (each.T.take(rows, 1) for each in (*cells[:2], cells.votes))
+    tips = (
+        np.zeros((5, len(rows)), np.float32) if cells.tips is None else cells.tips.T.take(rows, 1)
+    )
+    values = np.concatenate([boxes, tips, np.log(scores + 1e-12)])
     says = votes.repeat((1, 1, 1, 1, 5, class_count), axis=0)
     says[_PLACE] = np.square(np.square(says[_PLACE]))
     ballots = np.concatenate([values * says, says])
-    totals, leading = _group(
-        values[_BOX], strengths[rows], votes[_BOX], ballots, confidence, overlap
-    )
+    totals, leading = _group(boxes, strengths[rows], votes[_BOX], ballots, confidence, overlap)
 
     means = totals[:, : len(values)] / totals[:, len(values) :]
     classes = np.exp(means[:, _CLASSES])
@@ -89,7 +88,7 @@ def _group(
             break
         standing = np.maximum(free - FAINTEST_VOTE * strength, 0)
         box = boxes[:, leader, None]
-        near = overlaps(box.T, boxes.T)[0] > overlap
+        near = overlaps_of(box, boxes) > overlap
         near[leader] = True
         # The leader sees only part of the tool well; its first followers correct it.
         for _ in range(2):
