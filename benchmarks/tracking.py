@@ -2,7 +2,8 @@
 
 benchmarks/run tracking.py ENDOVIS17 [ENDOVIS15_ROBOTIC]
 
-Without the second folder only the validation frames are used, which are the ones to tune on.
+Without the second folder no test set is used. The model knows its training videos too well to try a
+tracker on, so they are spoilt until it misses, misnames and invents tools.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import supervision
+from other_cameras import CHANGES, Change
 from trackers import ByteTrackTracker
 from trackeval.metrics import CLEAR, HOTA
 from unfamiliar_frames import tool_boxes
@@ -37,14 +39,17 @@ class Clip(NamedTuple):
     found: list[Detections]
 
 
-def endovis17(detector: Detector, root: Path, split: Any) -> Iterator[Clip]:
+def endovis17(detector: Detector, root: Path, split: Any, *changes: Change) -> Iterator[Clip]:
     """Each folder of masks is one identity."""
     dataset, clips = open_dataset(root), defaultdict(lambda: Clip(FRAME_RATE, [], []))
     for frame in dataset.frames(split):
         alone = (MaskedFrame(frame.path, (mask,)).read()[1] for mask in frame.masks)
         clip = clips[dataset.videos[frame.path]]
         clip.truth.append({index: tools[0].box for index, tools in enumerate(alone) if tools})
-        clip.found.append(detector(frame.read()[0]))
+        image = frame.read()[0]
+        for change in changes:
+            image = change(image)
+        clip.found.append(detector(image))
     yield from clips.values()
 
 
@@ -128,9 +133,11 @@ def main() -> None:
     detector, root = Detector.load(), Path(sys.argv[1])
     validation = list(endovis17(detector, root, "val"))
     report("EndoVis 2017 validation", validation)
+    spoiling = (CHANGES[name] for name in ("denoised", "banded", "bluer"))
+    report("EndoVis 2017 training, spoilt", list(endovis17(detector, root, "train", *spoiling)))
     if sys.argv[2:]:
         report("EndoVis 2017 test", test := list(endovis17(detector, root, "test")))
-        report("Both", validation + test)
+        report("Validation and test", validation + test)
         report("EndoVis 2015 robotic", list(endovis15(detector, Path(sys.argv[2]))))
     cost(detector)
 

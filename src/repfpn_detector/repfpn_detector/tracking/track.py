@@ -23,9 +23,15 @@ SIDE_MARGIN = 0.2
 """Radians by which a port must pass into another side before its side changes."""
 NEAR, SPEED, FAR = 0.04, 0.2, 0.3
 """How far a tool is expected to move: at once, each second and at most, in picture widths."""
-RETURN = 4.0
-"""The cost of waking a lost track, so that one left by a false detection steals no tool."""
-UNFIT = 14.0
+LEAP = 7.0
+"""No tool moves this many times as far as expected."""
+RETURN, FADING = 4.0, 0.7
+"""The cost of waking a lost track: at once, and for each e-fold of the time since then."""
+YOUTH = 7.0
+"""The cost of a track that was seen once, as a false detection's is. Sightings lower it."""
+NAMING = 3.0
+"""The weight of the class."""
+UNFIT = 18.0
 """The cost at which a sighting is taken for a new tool."""
 
 
@@ -68,7 +74,7 @@ class Track:
         moved /= seen.width
         angle = min(abs(turn(seen.bearing, b)) for b in (self._bearing, self._last.bearing))
         agreement = sum(map(mul, seen.shares, self._shares))
-        if gone > COAST and angle > OTHER_PORT:
+        if moved > LEAP * spread or (gone > COAST and angle > OTHER_PORT):
             return UNFIT
         if gone > AWAY and agreement < 0.1 and min(max(seen.shares), max(self._shares)) > 0.75:
             return UNFIT
@@ -76,10 +82,10 @@ class Track:
         return (
             3 * math.log1p((moved / spread) ** 2)
             + 3 * math.log1p((angle / PORT_SPREAD) ** 2)
-            - math.log(0.1 + 0.9 * agreement)
+            - NAMING * math.log(0.1 + 0.9 * agreement)
             + math.log(spread / NEAR)
-            + RETURN * (gone > COAST)
-            + 2 / self._count
+            + (RETURN + FADING * math.log(gone / COAST) if gone > COAST else 0)
+            + YOUTH / math.sqrt(self._count)
         )
 
     def update(self, seen: Sighting, now: float, *, timed: bool) -> None:

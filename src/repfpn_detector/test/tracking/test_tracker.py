@@ -127,3 +127,23 @@ def test_a_dark_frame_in_which_no_border_is_found_costs_no_id():
     run(tracker, 0, 1, tool)
     tracker.update(replace(frame(), area=Area(0, 0, 1920, 1080)), 1)
     assert run(tracker, 1.1, 1, tool).ids == [1]
+
+
+def test_a_tool_missed_for_a_frame_does_not_take_the_id_of_an_old_false_box():
+    tracker = Tracker()
+    run(tracker, 0, 2, ("left", (100, 200), 0), rate=2)
+    tracker.update(frame(("left", (100, 200), 0), ("left", (400, 400), 0)), 2)
+    run(tracker, 2.5, 20, ("left", (100, 200), 0), rate=2)
+    assert tracker.update(frame(("left", (400, 400), 0)), 23).ids == [1]
+
+
+def test_unlike_tools_from_one_side_keep_their_ids_as_they_pass_each_other():
+    tracker = Tracker()
+    run(tracker, 0, 5, ("left", (300, 200), 0), ("left", (300, 340), 1), rate=2)
+    assert tracker.update(frame(("left", (300, 340), 0), ("left", (300, 200), 1)), 5).ids == [1, 2]
+
+
+def test_a_box_that_no_tool_could_have_reached_does_not_take_its_id():
+    tracker = Tracker()
+    run(tracker, 0, 5, ("left", (100, 330), 0))
+    assert tracker.update(frame(("left", (430, 300), 0)), 5).ids == [2]
