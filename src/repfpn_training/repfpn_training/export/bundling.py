@@ -6,7 +6,6 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import cv2
 import torch
@@ -32,6 +31,9 @@ from repfpn_training.export.threshold import by_other_cameras, choose_confidence
 from repfpn_training.torch_backend import torch_detector
 
 CALIBRATION_FRAMES = 128
+Predictions = Sequence[tuple[Detections, Detections]]
+"""Each frame's truth, and what was found."""
+
 LARGEST_LOSS: dict[Precision, float] = {"fp16": 0.005, "int8": 0.01}
 """Of mAP50:95 on validation, against the checkpoint."""
 PROBE_SEED = 3
@@ -78,9 +80,9 @@ def export_bundle(
             data = models[name].SerializeToString()
             backend = OpenVinoBackend(data, name)
             detector = Detector(backend, header.classes, FAINTEST_SCORE, stretch=network.stretch)
-            measured[name] = _figures(name, predict(detector, validation))
-            loss = measured["checkpoint"]["mAP50:95"] - measured[name]["mAP50:95"]
-            if loss > (limit := max(LARGEST_LOSS[name], one_box(predictions))):
+            measured[name] = _figures(name, rounded := predict(detector, validation))
+            limit = LARGEST_LOSS[name]
+            if (loss := accuracy_lost(predictions, rounded, limit)) > limit:
                 raise RepFPNError(
                     f"the {name} graph loses {loss:.3f} mAP50:95, more than {limit:.3f}; "
                     "nothing was written"
@@ -119,17 +121,21 @@ def export_bundle(
     return manifest
 
 
-def one_box(frames: Sequence[tuple[Detections, Detections]]) -> float:
-    """The most mAP50:95 that is lost when one box slips below one of the ten IoU thresholds.
+def accuracy_lost(exact: Predictions, rounded: Predictions, limit: float) -> float:
+    """In mAP50:95, less what one box of a rare class loses by slipping below one IoU threshold.
 
-    Mere rounding can cause that, and with few tools it is more than `LARGEST_LOSS`. The box costs
-    its class one tool's share of both recall and precision.
+    Mere rounding can cause that. It costs the class up to one tool's share of both recall and
+    precision at one of ten thresholds; a class is rare if that alone would exceed `limit`.
     """
-    counts = Counter(c for truth, _ in frames for c in truth.class_ids.tolist())
-    return 2 / (10 * len(counts) * min(counts.values())) if counts else 0.0
+    counts = Counter(c for truth, _ in exact for c in truth.class_ids.tolist())
+    before, after = (score(frames).every_class.by_class for frames in (exact, rounded))
+    losses = {c: (before[c][1] - after[c][1]) / len(counts) for c in counts}
+    slips = {c: 2 / (10 * count * len(counts)) for c, count in counts.items()}
+    forgiven = [min(losses[c], slip) for c, slip in slips.items() if slip > limit]
+    return sum(losses.values()) - max([0.0, *forgiven])
 
 
-def _figures(name: str, predictions: Any) -> dict[str, float]:
+def _figures(name: str, predictions: Predictions) -> dict[str, float]:
     precision = score(predictions).every_class
     log.info(
         "%-10s mAP50 %.4f  mAP50:95 %.4f on validation", name, precision.map50, precision.map50_95
