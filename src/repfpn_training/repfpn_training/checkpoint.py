@@ -17,7 +17,7 @@ from repfpn_detector.media.endovis import CLASSES
 from repfpn_training.config import Config
 from repfpn_training.model.network import Network
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 """Each adds only settings and header fields, whose defaults describe the earlier ones."""
 ENDOVIS_LICENCE = "CC BY-NC 4.0, as EndoVis 2017 is: non-commercial use only"
 AVERAGE = "average"

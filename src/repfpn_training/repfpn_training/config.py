@@ -106,6 +106,8 @@ class ScheduleConfig(_Section):
     learning_rate: PositiveFloat = 0.003
     pretrained_rate: Share = 0.3
     """The share of the learning rate at which a pretrained backbone learns."""
+    freeze_early: bool = True
+    """Whether its layers down to stride 4 stay as they are, which makes a CPU's epoch shorter."""
     weight_decay: float = Field(default=0.1, ge=0)
     warm_up: Share = 0.015
     """Share of the run over which the learning rate rises; it then falls linearly."""

@@ -81,7 +81,7 @@ class MobileNet(nn.Module):
     def early_layers(self) -> list[ConvNorm]:
         """Those down to stride 4, which find edges and colours, the same in any picture.
 
-        They are frozen once pretrained, so they hold their batch norms folded in from the start.
+        They are usually frozen once pretrained, so their batch norms are folded in from the start.
         """
         return [self.stem, *(m for m in self.blocks[0].children() if isinstance(m, ConvNorm))]
 

@@ -38,7 +38,7 @@ class Learner:
         self._scaler = torch.amp.GradScaler(device.type, enabled=self.precision == torch.float16)
 
         pretrained = isinstance(network.backbone, MobileNet) and config.network.pretrained
-        if isinstance(network.backbone, MobileNet) and pretrained:
+        if isinstance(network.backbone, MobileNet) and pretrained and schedule.freeze_early:
             for layer in network.backbone.early_layers():
                 layer.requires_grad_(False)
         self._parameters = list(self.objective.parameters())

@@ -23,6 +23,7 @@ FINE_TUNING = {
     "validate_every": 1,
     "save_every": 1,
     "average_decay": 0.99,
+    "freeze_early": True,
     "learning_rate": 0.003,
     "warm_up": 0.05,
 }
@@ -75,7 +76,9 @@ class Request:
     def _config(self, start: StartingModel | None) -> Config:
         if not start:
             return load_config(self.config or DEFAULT_CONFIG).lasting(self.epochs, self.minutes)
-        config = start.config.changed({"schedule": FINE_TUNING})
+        # With the starting model's seed, its own data would give the very batches that it has seen.
+        seed = start.config.schedule.seed + 1
+        config = start.config.changed({"schedule": FINE_TUNING | {"seed": seed}})
         if self.config:
             config = config.changed(load_config(self.config).model_dump(exclude_unset=True))
         free = {"input_size", "stretch", "pretrained"}

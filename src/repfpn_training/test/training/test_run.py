@@ -13,7 +13,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from repfpn_detector import RepFPNError
 from repfpn_training import tables
 from repfpn_training.checkpoint import AVERAGE, Checkpoint
+from repfpn_training.team import Team
+from repfpn_training.training.request import Request
 from repfpn_training.training.run import BEST, HISTORY, LAST, Run
+from repfpn_training.training.starting import StartingModel
 
 
 def changed(config, **schedule):
@@ -52,6 +55,30 @@ def test_only_validated_epochs_and_every_nth_are_saved(dataset, tiny, tmp_path):
     assert validated == {2: False, 3: True, 4: False, 5: True}
 
 
+@pytest.mark.parametrize("frozen", [True, False])
+def test_the_early_layers_learn_only_if_they_are_not_frozen(dataset, small_tip, tmp_path, frozen):
+    Run(dataset, small_tip, tmp_path / "first").epoch()
+    start = StartingModel.open(str(tmp_path / "first" / LAST))
+    settings = {"network": {"pretrained": "never read"}, "schedule": {"freeze_early": frozen}}
+    run = Run(dataset, small_tip.changed(settings), tmp_path / "second", start)
+    kernel = run.learner.objective.network.backbone.stem.conv.weight
+    before = kernel.clone()
+    run.epoch()
+    assert torch.equal(kernel, before) == frozen
+
+
+def test_training_on_from_a_model_gives_batches_that_it_has_not_seen(dataset, small_tip, tmp_path):
+    first = Run(dataset, small_tip, tmp_path / "first")
+    first.epoch()
+    small = {"schedule": {"batch_size": small_tip.schedule.batch_size}}
+    (config := tmp_path / "on.yaml").write_text(json.dumps(small))
+    start, out = str(first.folder / LAST), tmp_path / "second"
+    second = Request(dataset.root, str(config), start, out, 1, None, (), None).begin(Team())
+    before, after = (run.batches[0, 0.0, Team()].images for run in (first, second))
+    assert before.shape == after.shape
+    assert not torch.equal(before, after)
+
+
 @pytest.mark.parametrize("precision", ["bfloat16", "float16"])
 def test_mixed_precision_learns(dataset, tiny, tmp_path, precision):
     run, types = Run(dataset, changed(tiny, precision=precision, epochs=6), tmp_path), set()
@@ -75,7 +102,7 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_checkpoints(datas
 
 
 @pytest.mark.parametrize(
-    ("metadata", "cause"), [(None, "not a RepFPN"), ({"format_version": "4"}, "newer RepFPN")]
+    ("metadata", "cause"), [(None, "not a RepFPN"), ({"format_version": "5"}, "newer RepFPN")]
 )
 def test_a_foreign_checkpoint_is_refused_with_the_cause(tmp_path, metadata, cause):
     save_file({"weight": torch.zeros(1)}, tmp_path / "other.safetensors", metadata)
