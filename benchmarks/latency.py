@@ -3,7 +3,7 @@
 benchmarks/run latency.py DATA [SECTION ...]
 
 DATA holds endovis17 and clips/endovis17-case3-1080p.mp4. Run peer.py once beforehand. Sections:
-detector, paper, node, inputs, video, training, start, resize.
+stages, detector, paper, node, inputs, video, training, start, resize.
 """
 
 from __future__ import annotations
@@ -89,6 +89,11 @@ def fastest(*names: str) -> Path:
     return Path(min(medians, key=medians.__getitem__))
 
 
+def stages() -> None:
+    """It comes first, since importing the peer turns OpenCV's threads off for the whole process."""
+    print(latency_table(time_stages(Detector.load(), cropped(), 400)))
+
+
 def detector() -> None:
     import peer
 
@@ -98,7 +103,6 @@ def detector() -> None:
     for size in ((640, 480), (1920, 1080), (3840, 2160)):
         images = [cv2.resize(image, size) for image in cropped()[:6]]
         ratios(f"Detector, {size[0]}x{size[1]}", in_turns(calls, images, 4, 24))
-    print(latency_table(time_stages(ours, cropped(), 400)))
 
 
 def paper() -> None:
@@ -200,7 +204,7 @@ def resize() -> None:
 
 
 def main() -> None:
-    sections = [detector, paper, node, node_latency.inputs, video, training, start, resize]
+    sections = [stages, detector, paper, node, node_latency.inputs, video, training, start, resize]
     sys.stdout.reconfigure(line_buffering=True)
     for section in sections:
         if section.__name__ in sys.argv[2:] or not sys.argv[2:]:
