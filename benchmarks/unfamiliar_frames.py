@@ -19,6 +19,7 @@ import numpy as np
 from repfpn_detector import Detections, Detector
 from repfpn_detector.arrays import Pixels
 from repfpn_detector.inference.bundle import DEFAULT_MODEL
+from repfpn_detector.inference.content_area import Area, find_content_area
 from repfpn_detector.media.images import image_files, read_image
 from repfpn_detector.media.video import open_video
 from repfpn_detector.scoring import FAINTEST_SCORE, match, score
@@ -34,15 +35,21 @@ def pictures(path: Path) -> Iterator[Pixels]:
     return (frame.picture.pixels for frame in open_video(path).frames)
 
 
-def tool_boxes(folder: Path) -> Iterator[tuple[Pixels, dict[int, tuple[int, int, int, int]]]]:
-    """Each frame with the boxes of the tools in view, by the number of their mask video."""
+def tool_boxes(
+    folder: Path, *, cut: bool = False
+) -> Iterator[tuple[Pixels, dict[int, tuple[int, int, int, int]]]]:
+    """Each frame with the boxes of the tools in view, by the number of their mask video.
+
+    The masks run on across the frame's black border, unless they are `cut` to the picture.
+    """
     masks = map(pictures, sorted(folder.glob("*Segmentation.avi")))
     for image, *tools in zip(pictures(folder / "Video.avi"), *masks, strict=True):
-        boxes = {}
+        boxes, area = {}, find_content_area(image) if cut else Area(0, 0, *image.shape[1::-1])
         for index, tool in enumerate(tools):
             mask = (tool[..., 1] > MASK_LEVEL).view(np.uint8)
             without_ringing = cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
-            x, y, width, height = cv2.boundingRect(without_ringing)
+            x, y, width, height = cv2.boundingRect(area.crop(without_ringing))
+            x, y = x + area.left, y + area.top
             if width:
                 boxes[index] = x, y, x + width, y + height
         yield image, boxes
@@ -72,13 +79,15 @@ def main() -> None:
 
 def another_camera(detector: Detector, folder: Path) -> None:
     default, detector.confidence = detector.confidence, FAINTEST_SCORE
-    pairs = [
-        (Detections.certain(list(boxes.values()), [0] * len(boxes), 1), detector(image))
-        for video in sorted(folder.glob("*/Video.avi"))
-        for image, boxes in tool_boxes(video.parent)
-    ]
-    found = score(pairs).any_class
-    print(f"{len(pairs)} frames, any class: AP50 {found.map50:.3f}, AP50:95 {found.map50_95:.3f}")
+    for masks, cut in ("cut to the picture", True), ("as published", False):
+        pairs = [
+            (Detections.certain(list(boxes.values()), [0] * len(boxes), 1), detector(image))
+            for video in sorted(folder.glob("*/Video.avi"))
+            for image, boxes in tool_boxes(video.parent, cut=cut)
+        ]
+        found = score(pairs).any_class
+        figures = f"AP50 {found.map50:.3f}, AP50:95 {found.map50_95:.3f}"
+        print(f"{len(pairs)} frames, any class, masks {masks}: {figures}")
     rows = [(len(truth), match(truth, tools[tools.scores >= default])) for truth, tools in pairs]
     extra = sum((matched < 0).any() for _, matched in rows)
     missed = sum((matched >= 0).sum() < count for count, matched in rows)
