@@ -79,16 +79,22 @@ def main() -> None:
 
 def another_camera(detector: Detector, folder: Path) -> None:
     default, detector.confidence = detector.confidence, FAINTEST_SCORE
-    for masks, cut in ("cut to the picture", True), ("as published", False):
-        pairs = [
-            (Detections.certain(list(boxes.values()), [0] * len(boxes), 1), detector(image))
-            for video in sorted(folder.glob("*/Video.avi"))
-            for image, boxes in tool_boxes(video.parent, cut=cut)
-        ]
-        found = score(pairs).any_class
-        figures = f"AP50 {found.map50:.3f}, AP50:95 {found.map50_95:.3f}"
-        print(f"{len(pairs)} frames, any class, masks {masks}: {figures}")
-    rows = [(len(truth), match(truth, tools[tools.scores >= default])) for truth, tools in pairs]
+    folders = [video.parent for video in sorted(folder.glob("*/Video.avi"))]
+
+    def truths(*, cut: bool) -> list[Detections]:
+        frames = (boxes for each in folders for _, boxes in tool_boxes(each, cut=cut))
+        return [Detections.certain(list(boxes.values()), [0] * len(boxes), 1) for boxes in frames]
+
+    found = [detector(image) for each in folders for image in pictures(each / "Video.avi")]
+    published = truths(cut=False)
+    for masks, wanted in ("as published", published), ("cut to the picture", truths(cut=True)):
+        scored = score(list(zip(wanted, found, strict=True))).any_class
+        figures = f"AP50 {scored.map50:.3f}, AP50:95 {scored.map50_95:.3f}"
+        print(f"{len(found)} frames, any class, masks {masks}: {figures}")
+    rows = [
+        (len(truth), match(truth, tools[tools.scores >= default]))
+        for truth, tools in zip(published, found, strict=True)
+    ]
     extra = sum((matched < 0).any() for _, matched in rows)
     missed = sum((matched >= 0).sum() < count for count, matched in rows)
     print(f"at the default confidence, {extra} have an extra detection and {missed} a missed tool")
