@@ -17,6 +17,8 @@ from repfpn_detector.inference.suppression import overlaps
 FAINTEST_SCORE = 0.001
 """The customary threshold for average precision: low enough to trace the whole curve."""
 
+Predictions = Sequence[tuple[Detections, Detections]]
+"""Each frame's truth, and what was found."""
 _Entry = tuple[int, int, Sequence[float], float]
 """Frame, class, xyxy box, score."""
 
@@ -49,8 +51,7 @@ class Scores:
         return "\n".join(rows)
 
 
-def score(frames: Sequence[tuple[Detections, Detections]]) -> Scores:
-    """Score the (truth, prediction) of each frame."""
+def score(frames: Predictions) -> Scores:
     truth = _top_class(pair[0] for pair in frames)
     if not truth:
         raise InputError("there is no labelled tool in these frames, so nothing to score against")

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
 import torch
 
-from repfpn_detector import Detections, Detector, RepFPNError
+from repfpn_detector import Detector, RepFPNError
 from repfpn_detector.files import new_folder
 from repfpn_detector.inference import bundle, probe
 from repfpn_detector.inference.backends.openvino import OpenVinoBackend
 from repfpn_detector.inference.bundle import Graph, Manifest, Precision, digest
 from repfpn_detector.inference.detector import DEFAULT_OVERLAP
 from repfpn_detector.media.images import read_image
-from repfpn_detector.scoring import FAINTEST_SCORE, score
+from repfpn_detector.scoring import FAINTEST_SCORE, Predictions, score
 from repfpn_detector.simulation import Scene
 from repfpn_training.checkpoint import Checkpoint
 from repfpn_training.data.dataset import Dataset
@@ -31,9 +30,6 @@ from repfpn_training.export.threshold import by_other_cameras, choose_confidence
 from repfpn_training.torch_backend import torch_detector
 
 CALIBRATION_FRAMES = 128
-Predictions = Sequence[tuple[Detections, Detections]]
-"""Each frame's truth, and what was found."""
-
 LARGEST_LOSS: dict[Precision, float] = {"fp16": 0.005, "int8": 0.01}
 """Of mAP50:95 on validation, against the checkpoint."""
 PROBE_SEED = 3

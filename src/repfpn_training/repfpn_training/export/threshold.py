@@ -8,7 +8,7 @@ import numpy as np
 
 from repfpn_detector import Detections
 from repfpn_detector.arrays import Pixels
-from repfpn_detector.scoring import match
+from repfpn_detector.scoring import Predictions, match
 from repfpn_training.data.appearance import DEGRADATIONS, regrade
 
 CHOICES = np.arange(25, 61, 5) / 100
@@ -26,9 +26,7 @@ def by_other_cameras(pictures: Sequence[Pixels]) -> Iterator[Pixels]:
             yield DEGRADATIONS[choice](regrade(picture, rng), rng)
 
 
-def choose_confidence(
-    frames: Sequence[tuple[Detections, Detections]], bare: Sequence[Detections] = ()
-) -> float:
+def choose_confidence(frames: Predictions, bare: Sequence[Detections] = ()) -> float:
     """The lowest threshold whose F1 for finding tools is within `TOLERANCE` of the best.
 
     The lowest, because scores are lower on a new procedure than on validation frames. `bare` is
