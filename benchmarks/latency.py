@@ -91,7 +91,8 @@ def fastest(*names: str) -> Path:
 
 def stages() -> None:
     """It comes first, since importing the peer turns OpenCV's threads off for the whole process."""
-    print(latency_table(time_stages(Detector.load(), cropped(), 400)))
+    for title, images in ("1280x1024", cropped()), ("1920x1080, with its bars", clip()):
+        print(title, latency_table(time_stages(Detector.load(), images, 400)), sep="\n")
 
 
 def detector() -> None:

@@ -99,7 +99,7 @@ def find_content_area(image: Pixels) -> Area:
 
 
 def _scan(frame: Pixels, level: list[int], needed: int) -> tuple[_Side, _Side]:
-    """Walk rows of the frame inwards from both ends, until this many meet the picture.
+    """Walk rows inwards from both ends, until this many meet the picture or half meet bars.
 
     So few lines are judged more quickly as lists than as arrays.
     """
@@ -107,13 +107,15 @@ def _scan(frame: Pixels, level: list[int], needed: int) -> tuple[_Side, _Side]:
     positions = _LINES[1::2] * rows // (2 * SCAN_LINES)
     reach = max(2, round(EDGE_WIDTH * length))
     darkest, brightest = (tuple(v + d for v in level) for d in (-BORDER_NOISE, BORDER_NOISE))
-    for depth in (length // 16, length // 4, length):
+    for depth in (length // 16, length // 4, length // 2):
         lines = np.concatenate([frame[positions, :depth], cv2.flip(frame[positions, -depth:], 1)])
         border = cv2.inRange(lines, darkest, brightest)
         met = border.argmin(axis=1)
         depths = np.where(border[_LINES, met], length, met).tolist()
-        sides = depths[:SCAN_LINES], depths[SCAN_LINES:]
-        if all(sorted(side)[needed - 1] + 2 * reach < depth for side in sides):
+        sides = sorted(depths[:SCAN_LINES]), sorted(depths[SCAN_LINES:])
+        # Only a bar stops half of the lines alike. Some may lie in a bar across it, and never stop.
+        barred = all(0 < side[SCAN_LINES // 2] - reach <= side[0] for side in sides)
+        if all(side[0 if barred else needed - 1] + 2 * reach < depth for side in sides):
             break
     places = np.minimum(np.maximum(met + np.array([[-reach], [reach], [0], [2]]), 0), depth - 1)
     samples = lines.reshape(-1, 3).take(places + _LINES * depth, axis=0).astype(np.int16)

@@ -25,6 +25,16 @@ def test_a_circle_gives_its_bounding_box(view, radius):
     assert find_content_area(image) == pytest.approx(expected, abs=3)
 
 
+@given(radius=st.integers(230, 440), top=st.integers(20, 60))
+def test_a_circle_between_two_bars_is_not_taken_for_bars_at_its_sides(view, radius, top):
+    image = cv2.resize(np.maximum(view.image, 60), (910, 400))
+    image *= cv2.circle(np.zeros_like(image), (455, 200), radius, (1, 1, 1), -1)
+    area = find_content_area(framed(image, 0, top, 0))
+    assert area.left <= 455 - radius + 3
+    assert area.right >= 455 + radius - 3
+    assert (area.top, area.bottom) == (top, top + 400)
+
+
 def spotlight(image):
     y, x = np.mgrid[-1:1:512j, -1:1:640j]
     return image * np.exp(-6 * (x * x + y * y))[..., None]
