@@ -64,6 +64,10 @@ class _Side(NamedTuple):
     bar: int | None
     """The depth of a straight edge, if that is what ends the border."""
 
+    def beyond(self, margin: int) -> list[tuple[int, int]]:
+        """The edges that are not those of a bar this wide, which would spoil a circle's fit."""
+        return [edge for edge in self.edges if not margin or edge[1] > margin + self.reach]
+
 
 def find_content_area(image: Pixels) -> Area:
     """The rectangle around the picture in a (H, W, 3) frame; the whole frame if in doubt."""
@@ -84,8 +88,8 @@ def find_content_area(image: Pixels) -> Area:
         points = np.array(
             [(x, y) for y, x in left.edges]
             + [(width - x, y) for y, x in right.edges]
-            + top.edges
-            + [(x, height - y) for x, y in bottom.edges]
+            + top.beyond(y_margins[0])
+            + [(x, height - y) for x, y in bottom.beyond(y_margins[1])]
         )
         if circle := _circle(points, width, height):
             x, y, radius = circle

@@ -35,6 +35,16 @@ def test_a_circle_between_two_bars_is_not_taken_for_bars_at_its_sides(view, radi
     assert (area.top, area.bottom) == (top, top + 400)
 
 
+@pytest.mark.parametrize("radius", [230, 256, 280])
+@pytest.mark.parametrize("top", [40, 78, 100])
+def test_a_circle_between_two_bars_gives_its_own_width(view, radius, top):
+    image = np.maximum(view.image, 60)
+    image *= cv2.circle(np.zeros_like(image), (340, 256), radius, (1, 1, 1), -1)
+    image[:top] = image[-top:] = 0
+    expected = (340 - radius, top, 340 + radius, 512 - top)
+    assert find_content_area(image) == pytest.approx(expected, abs=3)
+
+
 def spotlight(image):
     y, x = np.mgrid[-1:1:512j, -1:1:640j]
     return image * np.exp(-6 * (x * x + y * y))[..., None]
