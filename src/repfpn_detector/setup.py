@@ -27,6 +27,7 @@ setup(
     ],
     install_requires=[
         "faster-coco-eval",
+        "numba>=0.57,!=0.58.0",
         "numpy>=1.21",
         "opencv-python-headless>=4.5",
         "openvino",

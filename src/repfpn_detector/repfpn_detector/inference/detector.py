@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 import cv2
 import numpy as np
@@ -18,7 +21,6 @@ from repfpn_detector.inference.content_area import find_content_area
 from repfpn_detector.inference.detections import Detections
 from repfpn_detector.inference.letterbox import Letterbox
 from repfpn_detector.inference.suppression import suppress
-from repfpn_detector.inference.voting import count_votes
 
 LONGEST_SIDE = 8192
 DEFAULT_OVERLAP = 0.6
@@ -30,6 +32,12 @@ def check_size(width: int, height: int) -> None:
         raise InputError(f"the image is empty: {width}x{height}")
     if max(width, height) > LONGEST_SIDE:
         raise InputError(f"the image is {width}x{height}; the limit is {LONGEST_SIDE} a side")
+
+
+def _load_compiled() -> ModuleType:
+    """Ready the compiled loops, so that no frame has to wait for them; gives `voting`."""
+    import_module("repfpn_detector.inference.border_scan")
+    return import_module("repfpn_detector.inference.voting")
 
 
 class Detector:
@@ -52,6 +60,7 @@ class Detector:
         self.overlap = overlap
         """The IoU above which two candidates are the same tool."""
         self._stretch = stretch
+        self._count_votes = _load_compiled().count_votes
         self._mounted: Floats | None = None
         self._turn = threading.Lock()
 
@@ -68,8 +77,11 @@ class Detector:
         """Load a bundle, by its folder or its shipped name, and check it on its probe frame."""
         bundle = model if isinstance(model, Bundle) else Bundle.open(model)
         manifest = bundle.manifest
+        with ThreadPoolExecutor(1) as meanwhile:
+            meanwhile.submit(_load_compiled)
+            opened = open_backend(bundle, backend, precision, report)
         return cls(
-            open_backend(bundle, backend, precision, report),
+            opened,
             manifest.classes,
             manifest.confidence if confidence is None else confidence,
             manifest.overlap,
@@ -126,7 +138,7 @@ class Detector:
         if candidates.votes is None:
             tools = Detections.without_tips(*suppress(candidates.boxes, candidates.scores, *limits))
         else:
-            tools = count_votes(candidates, *limits)
+            tools = self._count_votes(candidates, *limits)
         scores = tools.class_scores
         if (mounted := self._mounted) is not None:
             named = np.maximum(scores, 1e-12) * mounted

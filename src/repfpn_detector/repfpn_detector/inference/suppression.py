@@ -14,11 +14,7 @@ FAINTEST_VOTE = 0.25
 
 def overlaps(first: Floats, second: Floats) -> Floats:
     """Intersection over union of (N, 4) and (M, 4) xyxy boxes, as (N, M)."""
-    return overlaps_of(first.T[..., None], np.ascontiguousarray(second.T)[:, None])
-
-
-def overlaps_of(first: Floats, second: Floats) -> Floats:
-    """The same for boxes whose four edges lie along the first axis; the other axes broadcast."""
+    first, second = first.T[..., None], np.ascontiguousarray(second.T)[:, None]
     low, high, other_low, other_high = first[:2], first[2:], second[:2], second[2:]
     shared = _area(np.maximum(np.minimum(high, other_high) - np.maximum(low, other_low), 0))
     either = _area(high - low) + _area(other_high - other_low) - shared

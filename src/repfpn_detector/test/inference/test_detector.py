@@ -43,11 +43,15 @@ def test_bars_shift_the_boxes_and_change_nothing_else(detector, view):
     )
 
 
-def test_rgb_and_strided_views_give_the_same_answer(detector, view):
+def test_rgb_strided_and_read_only_views_give_the_same_answer(detector, view):
     expected = detector(view.image).boxes
     rgb = view.image[..., ::-1].copy()
     assert np.array_equal(detector(rgb, rgb=True).boxes, expected)
     assert np.array_equal(detector(rgb[..., ::-1]).boxes, expected)
+    framed = cv2.copyMakeBorder(view.image, 0, 0, 80, 80, cv2.BORDER_CONSTANT)
+    expected, framed.flags.writeable = detector(framed).boxes, False
+    for image in framed, np.asfortranarray(framed):
+        assert np.array_equal(detector(image).boxes, expected)
 
 
 def test_frames_without_tools_give_an_empty_result(detector):
@@ -95,7 +99,7 @@ def test_a_closed_detector_raises(view):
 
 
 def test_importing_the_package_loads_no_runtime_and_no_ros():
-    heavy = "{'torch', 'rclpy', 'openvino', 'tensorrt'}"
+    heavy = "{'torch', 'rclpy', 'numba', 'openvino', 'tensorrt'}"
     code = f"import sys, repfpn_detector; sys.exit(str({heavy} & set(sys.modules) or '') or None)"
     subprocess.run([sys.executable, "-c", code], check=True)
 

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from repfpn_detector.inference.backends.protocol import Candidates
+from repfpn_detector.inference.suppression import MOST_TOOLS
 from repfpn_detector.inference.voting import count_votes
 
 
@@ -46,3 +47,12 @@ def test_a_higher_threshold_only_removes_tools(seed, confidence):
     assert count_votes(found, confidence, 0.6).boxes == pytest.approx(
         every.boxes[every.scores >= confidence], abs=1e-2
     )
+
+
+def test_of_too_many_tools_the_best_are_kept():
+    scores = np.random.default_rng(0).permutation(np.linspace(0.3, 0.9, 400))
+    groups = [([20 * n, 0, 20 * n + 9, 9], [1] * 4, [s], 1, [0] * 5) for n, s in enumerate(scores)]
+    tools = count_votes(cells(*groups), 0.25, 0.6)
+    best = np.argsort(-scores)[:MOST_TOOLS]
+    assert tools.scores == pytest.approx(scores[best])
+    assert tools.boxes[:, 0] == pytest.approx(20 * best)

@@ -1,0 +1,95 @@
+"""Where a frame's dark border ends, seen from one side."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from repfpn_detector.arrays import Indices, Pixels
+from repfpn_detector.inference.compiling import compiled, inner
+
+BORDER_NOISE = 14
+"""Grey levels by which compression may move a border pixel."""
+EDGE_STEP = 20
+"""The least change of level that makes an edge sharp."""
+EDGE_WIDTH = 0.006
+"""The share of a scan line over which that change must happen."""
+
+Colour = tuple[int, int, int]
+
+
+class Side(NamedTuple):
+    """What the scan lines met on their way in from one side of the frame."""
+
+    edges: list[tuple[int, int]]
+    """For each line that met a sharp edge, its position and how far in that was."""
+    clear: int
+    """How far in every line still saw only border."""
+    reach: int
+    """The width of an edge, in pixels."""
+    bar: int | None
+    """The depth of a straight edge, if that is what ends the border."""
+
+    def beyond(self, margin: int) -> list[tuple[int, int]]:
+        """The edges that are not those of a bar this wide, which would spoil a circle's fit."""
+        return [edge for edge in self.edges if not margin or edge[1] > margin + self.reach]
+
+
+def scan(frame: Pixels, level: Indices, lines: int, *, nearest: bool = False) -> Side:
+    """Walk this many rows from the left, up to the frame's middle, through a border of this colour.
+
+    With `nearest`, only as far as a straight edge could be.
+    """
+    reach = max(2, round(EDGE_WIDTH * frame.shape[1]))
+    edges, clear = _walk(frame, level, lines, reach, nearest)
+    found = list(zip(*edges.tolist(), strict=True))
+    straight = sorted([depth for _, depth in found if depth <= clear + reach])
+    bar = straight[len(straight) // 2] if len(straight) >= lines // 4 else None
+    return Side(found, clear, reach, bar)
+
+
+@inner
+def _pixel(frame: Pixels, y: int, x: int) -> Colour:
+    return np.int64(frame[y, x, 0]), np.int64(frame[y, x, 1]), np.int64(frame[y, x, 2])  # type: ignore[return-value]
+
+
+@inner
+def _difference(one: Colour, other: Colour) -> int:
+    return max(abs(one[0] - other[0]), abs(one[1] - other[1]), abs(one[2] - other[2]))
+
+
+@compiled("uint8[:, :, :]", "int64[:]", "int64", "int64", "boolean")
+def _walk(
+    frame: Pixels, level: Indices, lines: int, reach: int, nearest: bool
+) -> tuple[Indices, int]:
+    """The positions and depths of the sharp edges, as (2, N), and the least depth of any line.
+
+    The lines advance together, so that each row of memory is fetched once.
+    """
+    rows, length = frame.shape[:2]
+    edges, count, clear = np.empty((2, lines), np.int64), 0, length
+    walking, left = np.empty(lines, np.int64), lines
+    for line in range(lines):
+        walking[line] = (2 * line + 1) * rows // (2 * lines)
+    border, last = (level[0], level[1], level[2]), length // 2 - 1
+    for depth in range(last + 1):
+        if not left or (nearest and depth > clear + reach):
+            break
+        walked, left = left, 0
+        for line in range(walked):
+            position = walking[line]
+            first = _difference(_pixel(frame, position, depth), border)
+            if first <= BORDER_NOISE:
+                walking[left], left = position, left + 1
+                continue
+            clear = min(clear, depth)
+            before = _pixel(frame, position, max(depth - reach, 0))
+            after = _pixel(frame, position, min(depth + reach, last))
+            if depth and _difference(before, after) >= EDGE_STEP:
+                # Ringing can trip the threshold early; the edge is where half the step is made.
+                early = 2 * first < _difference(
+                    _pixel(frame, position, min(depth + 2, last)), border
+                )
+                edges[0, count], edges[1, count], count = position, depth + early, count + 1
+    return edges[:, :count], clear
