@@ -23,6 +23,7 @@ def _merge_quantisers(model: Any) -> None:
 
     OpenVINO 2026.5 gives wrong results for signed pairs around a Concat, and right ones for this.
     After a ReLU the same levels are kept in unsigned bytes, which a processor multiplies faster.
+    A pair whose values already have its levels is dropped.
     """
     for node in [op for op in model.get_ordered_ops() if op.get_type_name() == "FakeQuantize"]:
         values = node.input_value(0)
@@ -30,19 +31,33 @@ def _merge_quantisers(model: Any) -> None:
         while scaling.get_type_name() != "Multiply":
             scaling = next(iter(scaling.output(0).get_target_inputs())).get_node()
         step = scaling.input_value(1).get_node().get_data().item()
-        lowest = -128 if _can_be_negative(values.get_node()) else 0
+        sources = _sources(values.get_node())
+        lowest = -128 if any(map(_can_be_negative, sources)) else 0
         if values.get_node().get_type_name() == "Relu":
             values = operations.clamp(values.get_node().input_value(0), 0, 127 * step)
         low, high = np.float32(lowest * step), np.float32((lowest + 255) * step)
-        merged = operations.fake_quantize(values, low, high, low, high, 256)
-        scaling.output(0).replace(merged.output(0))
+        if any(_limits(source) != (float(low), float(high)) for source in sources):
+            values = operations.fake_quantize(values, low, high, low, high, 256).output(0)
+        scaling.output(0).replace(values)
+
+
+def _sources(node: Any) -> list[Any]:
+    """The nodes whose values this one only moves; else itself."""
+    kind, inputs = node.get_type_name(), [value.get_node() for value in node.input_values()]
+    moved = {"Concat": inputs, "MaxPool": inputs[:1], "Interpolate": inputs[:1]}
+    return [source for each in moved.get(kind, ()) for source in _sources(each)] or [node]
+
+
+def _limits(node: Any) -> tuple[float, ...] | None:
+    """The lowest and the highest level of a quantiser."""
+    if node.get_type_name() != "FakeQuantize":
+        return None
+    return tuple(node.input_value(n).get_node().get_data().item() for n in (1, 2))
 
 
 def _can_be_negative(node: Any) -> bool:
-    kind, inputs = node.get_type_name(), [value.get_node() for value in node.input_values()]
-    if kind in ("Concat", "MaxPool", "Interpolate", "FakeQuantize"):
-        return any(map(_can_be_negative, inputs if kind == "Concat" else inputs[:1]))
-    return kind not in ("Relu", "Clamp")
+    limits = _limits(node)
+    return limits[0] < 0 if limits else node.get_type_name() not in ("Relu", "Clamp")
 
 
 def _skip_last_transposes(model: Any) -> set[str]:
