@@ -16,7 +16,8 @@ EDGE_STEP = 20
 EDGE_WIDTH = 0.006
 """The share of a scan line over which that change must happen."""
 
-Colour = tuple[int, int, int]
+Colour = tuple[np.int64, np.int64, np.int64]
+"""Signed, so that differences do not wrap round."""
 
 
 class Side(NamedTuple):
@@ -51,11 +52,11 @@ def scan(frame: Pixels, level: Indices, lines: int, *, nearest: bool = False) ->
 
 @inner
 def _pixel(frame: Pixels, y: int, x: int) -> Colour:
-    return np.int64(frame[y, x, 0]), np.int64(frame[y, x, 1]), np.int64(frame[y, x, 2])  # type: ignore[return-value]
+    return np.int64(frame[y, x, 0]), np.int64(frame[y, x, 1]), np.int64(frame[y, x, 2])
 
 
 @inner
-def _difference(one: Colour, other: Colour) -> int:
+def _difference(one: Colour, other: Colour) -> np.int64:
     return max(abs(one[0] - other[0]), abs(one[1] - other[1]), abs(one[2] - other[2]))
 
 
@@ -88,8 +89,7 @@ def _walk(
             after = _pixel(frame, position, min(depth + reach, last))
             if depth and _difference(before, after) >= EDGE_STEP:
                 # Ringing can trip the threshold early; the edge is where half the step is made.
-                early = 2 * first < _difference(
-                    _pixel(frame, position, min(depth + 2, last)), border
-                )
-                edges[0, count], edges[1, count], count = position, depth + early, count + 1
+                later = _difference(_pixel(frame, position, min(depth + 2, last)), border)
+                edges[0, count], edges[1, count] = position, depth + (2 * first < later)
+                count += 1
     return edges[:, :count], clear
