@@ -1,16 +1,30 @@
-"""Keeping large buffers in the process between frames."""
+"""How a program manages its memory. Not for libraries, since it holds for the whole process."""
 
 import ctypes
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
 
 
 def keep_large_blocks(kept_megabytes: int) -> None:
-    """Stop glibc from returning each freed image to the system, to fault it in again page by page.
-
-    For programs to call, not libraries: it holds for the whole process.
-    """
+    """Stop glibc from giving back each freed image, only to fault it in again page by page."""
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, kept_megabytes << 19)
         mallopt(_M_TRIM_THRESHOLD, kept_megabytes << 20)
+
+
+@contextmanager
+def starting_up() -> Iterator[None]:
+    """Never search what exists at the end of this for garbage: nearly all of it is libraries.
+
+    That search would slow the start, stall a frame now and then, and hold up the exit.
+    """
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from repfpn_detector import Detector
-from repfpn_detector.allocator import keep_large_blocks
+from repfpn_detector.allocator import keep_large_blocks, starting_up
 from repfpn_detector.commands import MODEL_HELP, Backend, Model, Precision, new_app, run
 from repfpn_detector.errors import InputError, RepFPNError
 from repfpn_detector.inference.backends.choice import prepare_engine
@@ -52,7 +52,8 @@ def detect(
 
     frames = open_source(source, topic)
     _refuse_overwriting(Path(source).expanduser(), [path for path in (jsonl, video, bag) if path])
-    detector = Detector.load(model, backend=backend, precision=precision, confidence=confidence)
+    with starting_up():
+        detector = Detector.load(model, backend=backend, precision=precision, confidence=confidence)
     started = time.perf_counter()
     count, tools = detect_all(detector, frames, jsonl, video, bag, track=not no_track)
     rate = count / (time.perf_counter() - started)

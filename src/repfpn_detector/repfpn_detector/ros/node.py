@@ -13,7 +13,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from std_srvs.srv import Trigger
 
-from repfpn_detector.allocator import keep_large_blocks
+from repfpn_detector.allocator import keep_large_blocks, starting_up
 from repfpn_detector.errors import InputError, RepFPNError
 from repfpn_detector.inference.bundle import Bundle
 from repfpn_detector.inference.detector import Detector
@@ -183,9 +183,10 @@ def _spin(node: DetectorNode, stop: threading.Event) -> bool:
     """Run until `stop`; True if the node failed to start."""
     executor = SingleThreadedExecutor()
     executor.add_node(node)
-    failed = node.settings.autostart and not (
-        node.trigger_configure() == SUCCESS and node.trigger_activate() == SUCCESS
-    )
+    with starting_up():
+        failed = node.settings.autostart and not (
+            node.trigger_configure() == SUCCESS and node.trigger_activate() == SUCCESS
+        )
     while not (failed or stop.is_set()):
         executor.spin_once(TICK)
     node.on_shutdown(None)
