@@ -36,6 +36,14 @@ def _in_scratch_folder(tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_engine_cache(tmp_path_factory):
+    """Each bundle that a test loads leaves an engine there. Downloads stay where they were."""
+    usual = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache")).expanduser()
+    os.environ.setdefault("HF_HOME", str(usual / "huggingface"))
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture
 def network_attempts(tmp_path, monkeypatch):
     """Blocks and lists each try, by any Python started from now on, at a socket or telemetry."""

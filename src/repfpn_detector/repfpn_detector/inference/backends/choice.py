@@ -49,7 +49,7 @@ def open_backend(
 
         if precision == "auto" and "int8" in bundle.manifest.graphs:
             chosen = "int8"
-        loaded = OpenVinoBackend(bundle.graph(chosen), chosen)
+        loaded = OpenVinoBackend(bundle.graph(chosen), chosen, cached=report)
     try:
         probe.check(loaded, image, bundle.manifest.graphs[chosen].probe)
         report(f"{bundle.manifest.name} runs in {loaded.description}; self-check passed")

@@ -25,6 +25,12 @@ def has_nvidia_gpu() -> bool:
     return found and count.value > 0
 
 
+def instruction_sets() -> str:
+    """The processor's, as Linux lists them. Virtual machines give unlike processors one name."""
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    return next((line for line in lines if line.startswith(("flags", "Features"))), "")
+
+
 def power_mode() -> str | None:
     """A Jetson's power mode, which sets its clocks and so its speed."""
     if not is_jetson():

@@ -2,107 +2,36 @@
 
 from __future__ import annotations
 
-import sys
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
-
-import numpy as np
 
 from repfpn_detector.arrays import Floats, Pixels
 from repfpn_detector.errors import BackendError
+from repfpn_detector.inference.backends.cache import EngineCache
+from repfpn_detector.inference.backends.openvino_graph import SWAPPED, Compiler
 from repfpn_detector.inference.backends.protocol import INPUT
-
-# Importing OpenVINO sends a usage event unless its telemetry package fails to import.
-sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
-
-import openvino  # noqa: E402
-from openvino import opset13 as operations  # noqa: E402
-
-
-def _merge_quantisers(model: Any) -> None:
-    """Turn each Q/DQ pair into the one FakeQuantize that it equals.
-
-    OpenVINO 2026.5 gives wrong results for signed pairs around a Concat, and right ones for this.
-    After a ReLU the same levels are kept in unsigned bytes, which a processor multiplies faster.
-    A pair whose values already have its levels is dropped.
-    """
-    for node in [op for op in model.get_ordered_ops() if op.get_type_name() == "FakeQuantize"]:
-        values = node.input_value(0)
-        scaling = node
-        while scaling.get_type_name() != "Multiply":
-            scaling = next(iter(scaling.output(0).get_target_inputs())).get_node()
-        step = scaling.input_value(1).get_node().get_data().item()
-        sources = _sources(values.get_node())
-        lowest = -128 if any(map(_can_be_negative, sources)) else 0
-        if values.get_node().get_type_name() == "Relu":
-            values = operations.clamp(values.get_node().input_value(0), 0, 127 * step)
-        low, high = np.float32(lowest * step), np.float32((lowest + 255) * step)
-        if any(_limits(source) != (float(low), float(high)) for source in sources):
-            values = operations.fake_quantize(values, low, high, low, high, 256).output(0)
-        scaling.output(0).replace(values)
-
-
-def _sources(node: Any) -> list[Any]:
-    """The nodes whose values this one only moves; else itself."""
-    kind, inputs = node.get_type_name(), [value.get_node() for value in node.input_values()]
-    moved = {"Concat": inputs, "MaxPool": inputs[:1], "Interpolate": inputs[:1]}
-    return [source for each in moved.get(kind, ()) for source in _sources(each)] or [node]
-
-
-def _limits(node: Any) -> tuple[float, ...] | None:
-    """The lowest and the highest level of a quantiser."""
-    if node.get_type_name() != "FakeQuantize":
-        return None
-    return tuple(node.input_value(n).get_node().get_data().item() for n in (1, 2))
-
-
-def _can_be_negative(node: Any) -> bool:
-    limits = _limits(node)
-    return limits[0] < 0 if limits else node.get_type_name() not in ("Relu", "Clamp")
-
-
-def _skip_last_transposes(model: Any) -> set[str]:
-    """Leave these to numpy, whose views cost nothing; gives the names of their outputs."""
-    names: set[str] = set()
-    for result in model.get_results():
-        value = result.input_value(0)
-        last, own = value.get_node(), value.get_names()
-        if last.get_type_name() == "Transpose" and (
-            last.input_value(1).get_node().get_data().tolist() == [0, 2, 1]
-        ):
-            result.input(0).replace_source_output(last.input_value(0))
-            result.output(0).set_names(own)
-            names |= own
-    return names
 
 
 class OpenVinoBackend:
-    """Whatever is not INT8 runs in float32, so that every processor gives the same answer."""
-
-    def __init__(self, graph: bytes, precision: str) -> None:
-        core = openvino.Core()
-        settings = {
-            "PERFORMANCE_HINT": "LATENCY",
-            "INFERENCE_PRECISION_HINT": "f32",
-            # Pinned threads cannot move away from the cores that a camera driver keeps busy.
-            "ENABLE_CPU_PINNING": False,
-        }
+    def __init__(
+        self, graph: bytes, precision: str, *, cached: Callable[[str], None] | None = None
+    ) -> None:
+        """With `cached`, which takes the cache's news, the compiled graph is kept for next time."""
+        compiler = Compiler()
         try:
-            model = core.read_model(graph)
-            _merge_quantisers(model)
-            swapped = _skip_last_transposes(model)
-            model = core.compile_model(model, "CPU", settings)
+            model = _cached(compiler, graph, cached) if cached else compiler.compile(graph)
         except RuntimeError as error:
             raise BackendError(f"OpenVINO cannot load the graph: {error}") from None
-        processor = core.get_property("CPU", "FULL_DEVICE_NAME").strip()
-        self.description = f"OpenVINO {precision} on {processor}"
+        self.description = f"OpenVINO {precision} on {compiler.processor}"
         self._request = model.create_infer_request()
         self.input: Pixels = self._request.get_tensor(INPUT).data[0]
-        self._outputs: dict[str, Floats] = {
-            name: self._request.get_tensor(port).data
-            for port in model.outputs
-            for name in port.get_names()
-        }
-        self._outputs |= {name: self._outputs[name].swapaxes(1, 2) for name in swapped}
+        self._outputs: dict[str, Floats] = {}
+        for port in model.outputs:
+            values = self._request.get_tensor(port).data
+            for name in port.get_names():
+                own = values.swapaxes(1, 2) if name.endswith(SWAPPED) else values
+                self._outputs[name.removesuffix(SWAPPED)] = own
 
     def run(self) -> dict[str, Floats]:
         if self._request is None:
@@ -115,3 +44,11 @@ class OpenVinoBackend:
 
     def close(self) -> None:
         self.input, self._outputs, self._request = self.input.copy(), {}, None
+
+
+def _cached(compiler: Compiler, graph: bytes, report: Callable[[str], None]) -> Any:
+    """Compiling takes only a second, so a cache that cannot be used does not stop a start."""
+    with suppress(OSError, RuntimeError, BackendError):
+        cache = EngineCache(graph, compiler.platform, ".openvino")
+        return cache.obtain(lambda: compiler.build(graph), compiler.load, report)
+    return compiler.compile(graph)

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from repfpn_detector.errors import BackendError
-from repfpn_detector.inference.backends.tensorrt.cache import EngineCache, UnloadableEngineError
+from repfpn_detector.inference.backends.cache import EngineCache, UnloadableEngineError
 
 
 @pytest.fixture(autouse=True)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from repfpn_detector.errors import BackendError
+from repfpn_detector.inference.backends.cache import EngineCache
 from repfpn_detector.inference.backends.tensorrt.builder import OPTIONS, build_engine
-from repfpn_detector.inference.backends.tensorrt.cache import EngineCache
 
 try:
     import tensorrt

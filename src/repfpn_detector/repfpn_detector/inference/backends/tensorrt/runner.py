@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from repfpn_detector.arrays import Floats, Pixels
 from repfpn_detector.errors import BackendError
+from repfpn_detector.inference.backends.cache import UnloadableEngineError
 from repfpn_detector.inference.backends.protocol import INPUT
 from repfpn_detector.inference.backends.tensorrt.builder import logger_of
-from repfpn_detector.inference.backends.tensorrt.cache import UnloadableEngineError
 from repfpn_detector.inference.backends.tensorrt.cuda import call, runtime
 
 

@@ -22,13 +22,13 @@ class UnloadableEngineError(BackendError):
 
 
 class EngineCache:
-    """The engine for one graph on one `platform`: TensorRT version, device and build options."""
+    """The engine for one graph on one `platform`: the runtime's version, device and options."""
 
-    def __init__(self, graph: bytes, platform: str) -> None:
+    def __init__(self, graph: bytes, platform: str, suffix: str = ".engine") -> None:
         home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
         self.folder = Path(home, "repfpn", "engines")
         self._key = digest(graph + platform.encode())[:24]
-        self.engine = self.folder / f"{self._key}.engine"
+        self.engine = self.folder / f"{self._key}{suffix}"
         self.timings = self.folder / f"{digest(platform.encode())[:24]}.timings"
         self._seal = self.engine.with_suffix(".seal")
 
