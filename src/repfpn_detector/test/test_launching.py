@@ -1,3 +1,5 @@
+import xml.etree.ElementTree as ET
+
 import pytest
 
 from repfpn_detector.errors import InputError
@@ -7,7 +9,7 @@ from repfpn_detector.launching import (
     player_arguments,
     stereo_remappings,
 )
-from repfpn_detector.transport import PROFILE, VARIABLE, profile_environment
+from repfpn_detector.transport import NODE_PROFILE, PROFILE, VARIABLE, profile_environment
 
 DEFAULTS = {name: default for name, (default, _) in ARGUMENTS.items()}
 
@@ -30,10 +32,18 @@ def test_a_bad_argument_is_named(name):
 
 
 def test_the_profile_gives_way_to_the_users_own_transport():
-    assert profile_environment({}) == {VARIABLE: str(PROFILE)}
-    assert PROFILE.is_file()
-    assert profile_environment({VARIABLE: "mine.xml"}) == {}
-    assert profile_environment({"ROS_LOCALHOST_ONLY": "1"}) == {}
+    assert profile_environment({}, PROFILE) == {VARIABLE: str(PROFILE)}
+    assert profile_environment({VARIABLE: "mine.xml"}, PROFILE) == {}
+    assert profile_environment({"ROS_LOCALHOST_ONLY": "1"}, PROFILE) == {}
+
+
+def test_the_nodes_profile_differs_only_in_its_segment():
+    def settings(profile):
+        return [(each.tag, each.attrib, each.text) for each in ET.parse(profile).iter()]
+
+    pairs = zip(settings(PROFILE), settings(NODE_PROFILE), strict=True)
+    (changed,) = [own[0] for own, other in pairs if own != other]
+    assert changed.endswith("segment_size")
 
 
 def test_each_eyes_camera_info_is_taken_from_beside_its_images():

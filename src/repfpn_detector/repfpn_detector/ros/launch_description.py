@@ -11,7 +11,6 @@ from launch_ros.actions import Node
 from launch_ros.substitutions import ExecutableInPackage
 
 from repfpn_detector.launching import node_parameters, player_arguments
-from repfpn_detector.transport import profile_environment
 
 PACKAGE = "repfpn_detector"
 
@@ -25,11 +24,7 @@ def describe(
 
     def processes(context: Any) -> list[Any]:
         arguments = {name: context.launch_configurations[name] for name in declared}
-        shared = {
-            "output": "screen",
-            "additional_env": profile_environment(context.environment),
-            "on_exit": _fail_with_process,
-        }
+        shared = {"output": "screen", "on_exit": _fail_with_process}
         node = Node(
             package=PACKAGE,
             executable=executable,

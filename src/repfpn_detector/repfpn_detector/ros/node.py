@@ -24,6 +24,7 @@ from repfpn_detector.ros.parameters import AT_CONFIGURE, Settings, declare
 from repfpn_detector.ros.pipeline import Pipeline
 from repfpn_detector.ros.session import ros_session
 from repfpn_detector.tracking.tracker import Tracker
+from repfpn_detector.transport import NODE_PROFILE
 
 TICK = 0.1
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
@@ -172,7 +173,7 @@ def main(kind: type[DetectorNode] = DetectorNode) -> None:
     """The `detector` executable. It exits with an error if it cannot start by itself."""
     keep_large_blocks(64)
     try:
-        with ros_session() as stop:
+        with ros_session(profile=NODE_PROFILE) as stop:
             failed = _spin(kind(stop), stop)
     except (InputError, ParameterException) as error:
         sys.exit(f"error: {error}")

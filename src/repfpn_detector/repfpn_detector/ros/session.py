@@ -7,21 +7,24 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import rclpy
 from rclpy.signals import SignalHandlerOptions
 
 from repfpn_detector.errors import InputError
-from repfpn_detector.transport import profile_environment
+from repfpn_detector.transport import PROFILE, profile_environment
 
 
 @contextmanager
-def ros_session(arguments: list[str] | None = None) -> Iterator[threading.Event]:
+def ros_session(
+    arguments: list[str] | None = None, profile: Path = PROFILE
+) -> Iterator[threading.Event]:
     """Gives an event that Ctrl-C and SIGTERM set.
 
     rclpy's own handlers would shut the context down under threads that are still publishing.
     """
-    os.environ.update(profile_environment(os.environ))
+    os.environ.update(profile_environment(os.environ, profile))
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())

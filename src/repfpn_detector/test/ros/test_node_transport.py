@@ -1,5 +1,6 @@
 import threading
 import time
+from pathlib import Path
 
 import cv2
 import pytest
@@ -22,6 +23,15 @@ def test_the_node_follows_a_camera_that_restarts_with_another_qos(rig, view):
         for _ in range(3):
             image = rig.image(full_hd)
             assert rig.detect(image).header == image.header
+
+
+def test_beside_a_camera_with_the_large_segment_the_node_takes_a_small_one(rig):
+    rig.start()
+    rig.connect()
+    maps = Path(f"/proc/{rig.process.pid}/maps").read_text().splitlines()
+    segments = {Path(line.split()[-1]) for line in maps if "/dev/shm/fast" in line}
+    megabytes = [path.stat().st_size >> 20 for path in segments if path.exists()]
+    assert 16 in megabytes
 
 
 def test_a_misspelt_topic_gives_a_warning_that_lists_the_real_ones(rig):
