@@ -2,26 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from rclpy.subscription import Subscription
 
 from repfpn_detector.ros.messages import message_class
+from repfpn_detector.ros.receiver import Receiver
 from repfpn_detector.stream.losses import Losses
 from repfpn_detector.transport import ADVICE
 
-try:
-    from rclpy.event_handler import SubscriptionEventCallbacks
-except ImportError:  # Humble
-    from rclpy.qos_event import SubscriptionEventCallbacks
-
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 DEPTH = 16
-"""Enough to outlast a pause of the executor."""
-NUMBERED = hasattr(Subscription, "CallbackType")
-"""Whether a callback can be given a message's sequence number, which on Humble it cannot."""
+"""Enough to outlast a pause of the process."""
 
 
 class _Offer(NamedTuple):
@@ -41,8 +35,8 @@ class CameraInput:
         self._node, self._on_image = node, on_image
         self.base: str = node.resolve_topic_name(topic)
         self._offer = self._find() or _Offer(self.base, IMAGE_TYPES[0], reliable=True)
-        self._losses = Losses()
-        self._subscription = self._subscribe()
+        self._losses, self._counting = Losses(), threading.Lock()
+        self._receiver = self._subscribe()
 
     @property
     def description(self) -> str:
@@ -53,17 +47,19 @@ class CameraInput:
 
         Gives the number of frames lost since the last call.
         """
-        publishers = self._node.get_publishers_info_by_topic(self._offer.topic)
-        lost = self._losses.settle([publisher.endpoint_gid for publisher in publishers])
+        self._receiver.check()
+        with self._counting:
+            publishers = self._node.get_publishers_info_by_topic(self._offer.topic)
+            lost = self._losses.settle([publisher.endpoint_gid for publisher in publishers])
         offer = self._find()
         if offer and offer != self._offer:
             self.close()
             self._offer, self._losses = offer, Losses()
-            self._subscription = self._subscribe()
+            self._receiver = self._subscribe()
         return lost
 
     def close(self) -> None:
-        self._node.destroy_subscription(self._subscription)
+        self._receiver.close()
 
     def explain_silence(self) -> str:
         """The likeliest reason that no image comes."""
@@ -91,22 +87,20 @@ class CameraInput:
                     return _Offer(topic, type_name, set(offered) == {ReliabilityPolicy.RELIABLE})
         return None
 
-    def _subscribe(self) -> Any:
+    def _subscribe(self) -> Receiver:
         topic, type_name, reliable = self._offer
         policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
         self._node.get_logger().info(f"Listening to {self.description}")
-        events = SubscriptionEventCallbacks(
-            message_lost=lambda event: self._losses.report(event.total_count_change),
-            use_default_callbacks=False,  # They warn of a mismatch that `follow` is about to mend.
-        )
-        return self._node.create_subscription(
+        return Receiver(
+            self._node,
             message_class(type_name),
             topic,
-            self._on_numbered_image if NUMBERED else self._on_image,
             QoSProfile(depth=DEPTH, reliability=policy),
-            event_callbacks=events,
+            on_message=self._on_message,
+            on_lost=self._losses.report,
         )
 
-    def _on_numbered_image(self, image: Any, info: dict[str, Any]) -> None:
-        self._losses.arrived(info["publication_sequence_number"])
+    def _on_message(self, image: Any, info: Mapping[str, Any]) -> None:
+        with self._counting:
+            self._losses.arrived(info.get("publication_sequence_number"))  # Humble gives none.
         self._on_image(image)

@@ -31,7 +31,7 @@ TRANSIT = 0.015
 
 
 class Depth:
-    """The executor hands over right images and calibrations; the left eye's worker uses them."""
+    """Other threads hand over right images and calibrations; the left eye's worker uses them."""
 
     def __init__(
         self, node: Any, detector: Detector, settings: StereoSettings, left_topic: str

@@ -42,7 +42,7 @@ class _Result(NamedTuple):
 
 
 class Pipeline:
-    """The executor only hands images over, so it stays free to report a backend that hangs."""
+    """A worker answers the images, so a backend that hangs stops neither counts nor reports."""
 
     def __init__(self, node: Any, detector: Detector, outputs: Outputs, tracker: Tracker) -> None:
         self._node, self._detector, self._outputs = node, detector, outputs
@@ -66,7 +66,6 @@ class Pipeline:
             self.health.received(nanoseconds(image.header), now)
             self.health.counts.dropped += self._images.offer((image, now))
             self._frame_id = image.header.frame_id
-        time.sleep(0)  # Let the worker have the interpreter before the executor goes round again.
 
     def apply(self, settings: Settings) -> None:
         with self.lock:

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import cv2
 import pytest
+from rclpy.subscription import Subscription
 from sensor_msgs.msg import Image
 
-from repfpn_detector.ros.camera import DEPTH, NUMBERED
+from repfpn_detector.ros.camera import DEPTH
 
 pytestmark = pytest.mark.ros
 
@@ -50,19 +51,17 @@ def test_gaps_in_the_stamps_give_advice_for_the_camera(running, view):
     assert "FASTRTPS_DEFAULT_PROFILES_FILE=" in running.diagnosed("frames are lost")["message"]
 
 
-@pytest.mark.skipif(not NUMBERED, reason="this rclpy gives no sequence numbers")
+@pytest.mark.skipif(not hasattr(Subscription, "CallbackType"), reason="Humble numbers no frames")
 @pytest.mark.parametrize("reliable", [True, False])
 def test_frames_that_overflow_the_queue_are_counted_as_lost(rig, view, reliable):
     rig.start_inside()
     rig.connect(reliable=reliable)
-    small, stalled, go_on = cv2.resize(view.image, (80, 64)), threading.Event(), threading.Event()
+    small = cv2.resize(view.image, (80, 64))
     rig.ask(rig.image(small))
-    rig.inside.create_timer(0.05, lambda: (stalled.set(), go_on.wait()))
-    stalled.wait()
-    for _ in range(3 * DEPTH):
-        rig.camera.publish(rig.image(small))
-        time.sleep(0.005)
-    go_on.set()
+    with rig.inside._active.pipeline.lock:
+        for _ in range(3 * DEPTH):
+            rig.camera.publish(rig.image(small))
+            time.sleep(0.005)
     counts = rig.until(lambda: [d for d in rig.diagnostics() if int(d.get("lost", 0))], 5)[-1]
     assert int(counts["lost"]) >= DEPTH
 
@@ -71,6 +70,18 @@ def test_frames_that_overflow_the_queue_are_counted_as_lost(rig, view, reliable)
         return int(last["received"]) + int(last["lost"])
 
     rig.until(lambda: accounted() == 1 + 3 * DEPTH, 5)
+
+
+def test_frames_are_answered_while_the_executor_is_busy(rig, view):
+    rig.start_inside()
+    rig.connect()
+    stalled, go_on = threading.Event(), threading.Event()
+    rig.inside.create_timer(0.05, lambda: (stalled.set(), go_on.wait()))
+    stalled.wait()
+    try:
+        assert len(rig.detect(rig.image(view.image)).detections) == 2
+    finally:
+        go_on.set()
 
 
 def test_a_second_publisher_on_the_topic_is_not_taken_for_loss(rig, view):
