@@ -26,12 +26,13 @@ import cv2
 import node_latency
 import numpy as np
 import torch
+from node_rig import message_of
 
 from repfpn_detector import Detector
 from repfpn_detector.inference import letterbox
 from repfpn_detector.inference.backends.openvino import OpenVinoBackend
-from repfpn_detector.inference.content_area import find_content_area
 from repfpn_detector.inference.timing import latency_table, time_stages
+from repfpn_detector.media.encodings import picture_of
 from repfpn_detector.media.video import VideoWriter, open_video
 from repfpn_detector.scoring import match
 from repfpn_training.config import load_config
@@ -183,25 +184,33 @@ def start() -> None:
 
 
 def resize() -> None:
-    """Our quick resize against OpenCV's area averaging, on the 1080p clip."""
+    """Our quick ways to shrink a frame against OpenCV's area averaging, on the 1080p clip."""
+    ours = Detector.load()
 
     def averaged(image: Any, size: tuple[int, int], out: Any) -> Any:
         return cv2.resize(image, size, out, interpolation=cv2.INTER_AREA)
 
-    ours = Detector.load()
-    found = [ours(frame) for frame in clip()]
-    with patch.multiple(letterbox, resample=averaged, HALVABLE=math.inf):  # Of every row.
-        exact = [ours(frame) for frame in clip()]
-    boxes, scores = [], []
-    for one, other in zip(found, exact, strict=True):
-        rows = match(other, one)
-        boxes += abs(one.boxes - other.boxes[rows])[rows >= 0].ravel().tolist()
-        scores += abs(one.scores - other.scores[rows])[rows >= 0].tolist()
-    print(
-        f"Resize: {len(scores)} of {sum(map(len, exact))} tools are the same; edges differ by "
-        f"{np.mean(boxes):.2f} of {find_content_area(clip()[0]).width} pixels on average and their "
-        f"scores by {np.mean(scores):.4f}"
-    )
+    def compare(title: str, found: list[Any], frames: list[Any]) -> None:
+        with patch.multiple(letterbox, resample=averaged, HALVABLE=math.inf):
+            letterbox.Letterbox.fit.cache_clear()  # Or it would still read only the even rows.
+            exact = [ours(frame) for frame in frames]
+        letterbox.Letterbox.fit.cache_clear()
+        boxes, scores = [], []
+        for one, other in zip(found, exact, strict=True):
+            rows = match(other, one)
+            boxes += abs(one.boxes - other.boxes[rows])[rows >= 0].ravel().tolist()
+            scores += abs(one.scores - other.scores[rows])[rows >= 0].tolist()
+        print(
+            f"{title}: {len(scores)} of {sum(map(len, exact))} tools are the same; on average, "
+            f"edges differ by {np.mean(boxes):.2f} of {exact[0].area.width} pixels and scores by "
+            f"{np.mean(scores):.4f}"
+        )
+
+    compare("Resize", [ours(frame) for frame in clip()], clip())
+    jpegs = [message_of(frame, "jpeg") for frame in clip()]
+    halves = (picture_of(jpeg, (640, 512)) for jpeg in jpegs)
+    found = [ours(half.pixels).scaled(half.reduction) for half in halves]
+    compare("JPEG decoded at a half", found, [picture_of(jpeg).pixels for jpeg in jpegs])
 
 
 def main() -> None:

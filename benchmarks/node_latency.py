@@ -142,6 +142,8 @@ def _one_camera() -> None:
             run("1280x1024, overlay watched", images(SIZE))
         rig.restart_camera(kind=CompressedImage)
         run("1280x1024, JPEG", images(SIZE, "jpeg"))
+        run("1920x1080, JPEG", images((1920, 1080), "jpeg"))
+        run("3840x2160, JPEG", images((3840, 2160), "jpeg"))
 
 
 def _two_cameras() -> None:

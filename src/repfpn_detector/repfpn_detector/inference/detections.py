@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -53,6 +53,13 @@ class Detections:
     def scores(self) -> Floats:
         """(N,) the score of that class."""
         return self.class_scores.max(axis=1)
+
+    def scaled(self, factor: float) -> Detections:
+        """The same tools in an image whose sides are this many times as long."""
+        if factor == 1:
+            return self
+        area = self.area and Area(*(round(edge * factor) for edge in self.area))
+        return replace(self, boxes=self.boxes * factor, tips=self.tips * factor, area=area)
 
     def __getitem__(self, rows: int | Indices | NDArray[np.bool_] | slice) -> Detections:
         """The tools that these indices, this mask or this slice select."""

@@ -48,7 +48,7 @@ class BagWriter:
         self, frame: Frame, camera: StereoCamera | None, eye: Eye | None = None
     ) -> None:
         """Without a camera, the camera info's matrices are zero, which means uncalibrated."""
-        pixels, rgb = frame.picture
+        pixels, rgb = frame.picture.pixels, frame.picture.rgb
         height, width = pixels.shape[:2]
         header = make_header(frame.stamp, frame.frame_id)
         shared = {"header": header, "height": height, "width": width}

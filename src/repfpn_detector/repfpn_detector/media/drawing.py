@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -53,13 +52,11 @@ def annotate(
 
 
 def preview(picture: Picture, tools: Detections, widest: int) -> tuple[Picture, Detections]:
-    """The picture and its tools, halved until the picture is no wider than this."""
-    pixels = picture.pixels
+    """The picture, halved until it is no wider than this, and its image's tools to match."""
+    pixels, reduction = picture.pixels, picture.reduction
     while pixels.shape[1] > widest and pixels.shape[0] > 1:
-        pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5)
-        half = np.float32(0.5)
-        tools = replace(tools, boxes=tools.boxes * half, tips=tools.tips * half, area=None)
-    return Picture(pixels, picture.rgb), tools
+        pixels, reduction = cv2.resize(pixels, None, fx=0.5, fy=0.5), 2 * reduction
+    return Picture(pixels, picture.rgb, reduction), tools.scaled(1 / reduction)
 
 
 def _label(

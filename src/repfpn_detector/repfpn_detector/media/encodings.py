@@ -10,7 +10,7 @@ import numpy as np
 from repfpn_detector.arrays import Pixels
 from repfpn_detector.errors import InputError
 from repfpn_detector.inference.detector import check_size
-from repfpn_detector.media.images import decode_image
+from repfpn_detector.media.images import decode_reduced
 
 _INTERLEAVED: dict[str, tuple[int, int, int | None]] = {
     # Channels, bytes a channel, and the conversion. With none, the message's memory is used.
@@ -46,15 +46,20 @@ class Picture(NamedTuple):
 
     pixels: Pixels
     rgb: bool = False
+    reduction: int = 1
+    """Each side of the image that was sent is this many times as long."""
 
     def bgr(self) -> Pixels:
         """A copy that may be drawn on."""
         return cv2.cvtColor(self.pixels, cv2.COLOR_RGB2BGR) if self.rgb else self.pixels.copy()
 
 
-def picture_of(message: Any) -> Picture:
-    """Raises `InputError`, with the cause, for an image that cannot be read."""
-    return _decompress(message) if hasattr(message, "format") else _unpack(message)
+def picture_of(message: Any, least: tuple[int, int] | None = None) -> Picture:
+    """Raises `InputError`, with the cause, for an image that cannot be read.
+
+    With `least`, a JPEG may come reduced, but to no less than this width and height.
+    """
+    return _decompress(message, least) if hasattr(message, "format") else _unpack(message)
 
 
 def _unpack(message: Any) -> Picture:
@@ -102,16 +107,18 @@ def _even(plane: Pixels, columns_only: bool = False) -> Pixels:
     return cv2.copyMakeBorder(plane, 0, rows, 0, columns, cv2.BORDER_REFLECT_101)
 
 
-def _decompress(message: Any) -> Picture:
+def _decompress(message: Any, least: tuple[int, int] | None) -> Picture:
     """`format` is as in "rgb8; jpeg compressed bgr8": the camera's encoding, then the file's."""
     data, description = bytes(message.data), message.format.lower()
     if "compresseddepth" in description:
         raise InputError("this is a depth image")
     original = description.split(";")[0].strip()
-    pixels = decode_image(data, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
-    if original.startswith("bayer") and "compressed bgr" not in description:
+    mosaic = original.startswith("bayer") and "compressed bgr" not in description
+    flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
+    pixels, reduction = decode_reduced(data, flags, None if mosaic else least)
+    if mosaic:
         conversion = _INTERLEAVED.get(original, (1, 1, None))[2]
         if conversion is None:
             raise InputError(f"unknown encoding '{original}'")
         return Picture(cv2.cvtColor(np.ascontiguousarray(pixels[..., 0]), conversion))
-    return Picture(pixels, rgb="compressed rgb" in description)
+    return Picture(pixels, "compressed rgb" in description, reduction)

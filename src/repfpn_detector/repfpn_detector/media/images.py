@@ -16,10 +16,22 @@ from repfpn_detector.errors import InputError
 from repfpn_detector.inference.detector import LONGEST_SIDE, check_size
 
 SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp"})
+_REDUCTIONS = {4: cv2.IMREAD_REDUCED_GRAYSCALE_4, 2: cv2.IMREAD_REDUCED_GRAYSCALE_2}
+"""Another flag adds the colour."""
 
 
 def decode_image(data: bytes, flags: int = cv2.IMREAD_COLOR) -> Pixels:
     """(H, W, 3) BGR by default. The size is checked from the header, before decoding."""
+    return decode_reduced(data, flags)[0]
+
+
+def decode_reduced(
+    data: bytes, flags: int, least: tuple[int, int] | None = None
+) -> tuple[Pixels, int]:
+    """Decode a JPEG at a half or a quarter, which is quicker, if that leaves `least` (x, y) pixels.
+
+    Also gives the factor by which each side has shrunk.
+    """
     stream = io.BytesIO(data)
     try:
         with warnings.catch_warnings():
@@ -32,10 +44,16 @@ def decode_image(data: bytes, flags: int = cv2.IMREAD_COLOR) -> Pixels:
     check_size(*header.size)
     # Some versions of OpenCV would fill in the rest of a JPEG that stops short of its end marker.
     whole = not data.startswith(b"\xff\xd8") or data.find(b"\xff\xd9", stream.tell()) >= 0
+    if least and header.format == "JPEG":
+        sides = list(zip(header.size, least, strict=True))
+        for factor, flag in _REDUCTIONS.items():
+            if all(side % factor == 0 and side >= factor * wanted for side, wanted in sides):
+                flags |= flag
+                break
     image = cv2.imdecode(np.frombuffer(data, np.uint8), flags) if whole else None
     if image is None:
         raise InputError(f"the {header.format} image is truncated or damaged")
-    return image
+    return image, max(header.size) // max(image.shape[:2])
 
 
 def read_image(path: Path, flags: int = cv2.IMREAD_COLOR) -> Pixels:

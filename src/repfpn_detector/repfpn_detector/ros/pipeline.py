@@ -57,6 +57,9 @@ class Pipeline:
         self._mounted: list[str] = []
         self._frame_id = ""
         self._stopped = False
+        height, width = detector.backend.input.shape[:2]
+        self._least_size: tuple[int, int] | None = 2 * width, 2 * height
+        """To decode a JPEG at: twice the network's input, as a border may take half of it."""
         self._images = NewestWorker[tuple[Any, float]]("detect", self._answer)
         self._overlays = NewestWorker[_Result]("overlay", self._draw)
 
@@ -101,8 +104,8 @@ class Pipeline:
     def _answer(self, item: tuple[Any, float]) -> None:
         image, arrived = item
         try:
-            picture = picture_of(image)
-            tools = self._detector(picture.pixels, rgb=picture.rgb)
+            picture = picture_of(image, self._least_size)
+            tools = self._detector(picture.pixels, rgb=picture.rgb).scaled(picture.reduction)
             self._publish(image.header, picture, tools, arrived)
         except Exception as error:  # noqa: BLE001 - whatever it is, the controller has to hear.
             self._report(image.header, error)

@@ -38,6 +38,7 @@ class StereoPipeline(Pipeline):
     def __init__(self, owner: Any, detector: Detector, outputs: Any, tracker: Tracker) -> None:
         super().__init__(owner, detector, outputs, tracker)
         self._tips = outputs.tips
+        self._least_size = None  # Matching the eyes takes every pixel.
         self._depth = Depth(owner, detector, owner.settings, owner.resolve_topic_name(LEFT_TOPIC))
 
     def apply(self, settings: Settings) -> None:

@@ -83,6 +83,29 @@ def test_compressed_images_are_read_whole_or_not_at_all(view, suffix, descriptio
             picture_of(message)
 
 
+@pytest.mark.parametrize(
+    ("size", "suffix", "description", "reduction"),
+    [
+        ((320, 256), ".jpg", "jpeg", 4),
+        ((316, 256), ".jpg", "jpeg", 2),
+        ((322, 258), ".jpg", "jpeg", 2),
+        ((320, 126), ".jpg", "jpeg", 1),
+        ((321, 256), ".jpg", "jpeg", 1),
+        ((320, 256), ".png", "png", 1),
+        ((320, 256), ".jpg", "bayer_rggb8; jpeg compressed", 1),
+    ],
+)
+def test_a_jpeg_is_reduced_only_exactly_and_as_far_as_is_allowed(
+    view, size, suffix, description, reduction
+):
+    message = compressed(cv2.resize(view.image, size), suffix, description)
+    picture = picture_of(message, (80, 64))
+    assert picture.reduction == reduction
+    shrunk = size[0] // reduction, size[1] // reduction
+    averaged = cv2.resize(picture_of(message).pixels, shrunk, interpolation=cv2.INTER_AREA)
+    assert cv2.absdiff(picture.pixels, averaged).mean() < 2
+
+
 @pytest.mark.parametrize("side", [8193, 60000])
 def test_a_huge_compressed_image_is_refused_from_its_header(view, side):
     message = compressed(view.image, ".png", "png")

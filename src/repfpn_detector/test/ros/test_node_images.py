@@ -63,6 +63,24 @@ def test_compressed_images_are_found_beside_the_raw_topic(rig, detector, view):
     assert "8192" in rig.ask(rig.stamped(CompressedImage(format="png", data=huge))).detail
 
 
+@pytest.mark.parametrize("scale", [2, 4])
+def test_a_large_jpeg_gives_boxes_and_tips_in_its_own_pixels(rig, detector, view, scale):
+    overlays = rig.listen(Image, "overlay")
+    rig.start()
+    rig.connect("image_raw/compressed", CompressedImage)
+    barred = np.pad(view.image, ((0, 0), (160, 160), (0, 0)))
+    image = cv2.resize(barred, None, fx=scale, fy=scale)
+    data, expected = cv2.imencode(".jpg", image)[1].tobytes(), detector(image)
+    tools = rig.ask(rig.stamped(CompressedImage(format="jpeg", data=data))).tools
+    assert_same(rig.until(lambda: rig.detections)[0], expected)
+    tips = sorted((tool.tip.x, tool.tip.y) for tool in tools)
+    assert np.abs(np.subtract(tips, sorted(expected.tips.tolist()))).max() < 5 * scale
+    rig.until(lambda: rig.ask(rig.stamped(CompressedImage(format="jpeg", data=data))) and overlays)
+    drawn = cv2.absdiff(picture_of(overlays[0]).bgr(), barred).max(axis=2) > 60
+    for x1, y1, x2, y2 in np.int64(expected.boxes / scale):
+        assert drawn[y1:y2, x1 - 8 : x2 + 8].any(axis=1).mean() > 0.8
+
+
 def test_bad_images_are_counted_and_reported_and_the_node_carries_on(running, view):
     faults = {
         "empty": {"width": 0, "height": 0},

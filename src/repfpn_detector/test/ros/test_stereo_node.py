@@ -110,3 +110,21 @@ def test_whatever_spoils_depth_leaves_2d_results_and_names_the_cause(rig):
     scope.calibrate(width=1280)
     refuses("was calibrated at")
     assert scope.poses == []
+
+
+def test_large_jpegs_give_depth_too(rig):
+    scope, scene = Endoscope(rig), Scene(3, (1280, 1024), classes=(0, 5))
+    rig.connect("left/image_raw/compressed", CompressedImage)
+    for eye, publisher in scope.infos.items():
+        fields = calibration(scene.camera, eye) | {"d": []}
+        publisher.publish(CameraInfo(width=1280, height=1024, **fields))
+    left, right = (
+        CompressedImage(
+            format="jpeg", data=cv2.imencode(".jpg", scene.render(0, eye).image)[1].tobytes()
+        )
+        for eye in ("left", "right")
+    )
+    right.header = rig.stamped(left).header
+    scope.right.publish(right)
+    time.sleep(0.1)
+    assert [tool.has_tip_3d for tool in rig.ask(left).tools] == [True, True]
