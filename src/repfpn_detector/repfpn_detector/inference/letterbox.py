@@ -51,16 +51,17 @@ class Letterbox:
 
     @cached_property
     def rows(self) -> slice:
-        """Those of the frame that are read: of a tall picture, for speed, only the even ones.
+        """Those of the frame that are read: of a tall picture, for speed, only some even ones.
 
         Never the odd ones: in interlaced video they show another instant, and the two eyes of a
         stereo camera have to show the same.
         """
         _, top, _, bottom = self.source
-        if bottom - top < 2 * HALVABLE * self.target.height + 4:
+        step = 2 * int((bottom - top - 4) / (2 * HALVABLE * self.target.height))
+        if step < 2:
             return slice(top, bottom, 1)
         top += top % 2
-        return slice(top, top + (bottom - top + 1) // 4 * 4, 2)
+        return slice(top, top + (bottom - top + step - 1) // (2 * step) * 2 * step, step)
 
     @cached_property
     def placing(self) -> Floats:
