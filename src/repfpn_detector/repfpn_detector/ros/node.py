@@ -175,7 +175,7 @@ def main(kind: type[DetectorNode] = DetectorNode) -> None:
     try:
         with ros_session(profile=NODE_PROFILE) as stop:
             failed = _spin(kind(stop), stop)
-    except (InputError, ParameterException) as error:
+    except (RepFPNError, ParameterException) as error:
         sys.exit(f"error: {error}")
     sys.exit(int(failed))
 

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -82,6 +84,23 @@ def test_frames_are_answered_while_the_executor_is_busy(rig, view):
         assert len(rig.detect(rig.image(view.image)).detections) == 2
     finally:
         go_on.set()
+
+
+@pytest.mark.parametrize("module", ["node", "stereo_node"])
+def test_a_node_that_can_no_longer_receive_exits_with_an_error(rig, view, module):
+    code = (
+        "from repfpn_detector.ros.pipeline import Pipeline; Pipeline.take = lambda *_: 1 / 0;"
+        f"from repfpn_detector.ros.{module} import main; main()"
+    )
+    ros = ["--ros-args", "-r", f"__ns:={rig.namespace}", "-p", "backend:=openvino"]
+    with subprocess.Popen([sys.executable, "-c", code, *ros], stderr=subprocess.PIPE) as process:
+        try:
+            rig.connect("image_raw" if module == "node" else "left/image_raw")
+            rig.camera.publish(rig.image(view.image))
+            assert b"error: cannot receive on" in process.communicate(timeout=20)[1]
+            assert process.returncode == 1
+        finally:
+            process.kill()
 
 
 def test_a_second_publisher_on_the_topic_is_not_taken_for_loss(rig, view):
