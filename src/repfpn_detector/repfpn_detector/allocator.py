@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
+_M_ARENA_MAX = -8
 
 
 def keep_large_blocks(kept_megabytes: int) -> None:
@@ -14,6 +15,15 @@ def keep_large_blocks(kept_megabytes: int) -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, kept_megabytes << 19)
         mallopt(_M_TRIM_THRESHOLD, kept_megabytes << 20)
+
+
+def share_one_heap() -> None:
+    """Call it before any thread starts. A thread's own heap would not keep its large blocks.
+
+    glibc makes such a heap of 64 MB pieces, and gives each back as soon as it is empty.
+    """
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_ARENA_MAX, 1)
 
 
 @contextmanager

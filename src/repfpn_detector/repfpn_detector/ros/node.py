@@ -13,7 +13,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from std_srvs.srv import Trigger
 
-from repfpn_detector.allocator import keep_large_blocks, starting_up
+from repfpn_detector.allocator import keep_large_blocks, share_one_heap, starting_up
 from repfpn_detector.errors import InputError, RepFPNError
 from repfpn_detector.inference.bundle import Bundle
 from repfpn_detector.inference.detector import Detector
@@ -172,6 +172,7 @@ class DetectorNode(LifecycleNode):
 def main(kind: type[DetectorNode] = DetectorNode) -> None:
     """The `detector` executable. It exits with an error if it cannot start by itself."""
     keep_large_blocks(64)
+    share_one_heap()
     try:
         with ros_session(profile=NODE_PROFILE) as stop:
             failed = _spin(kind(stop), stop)
