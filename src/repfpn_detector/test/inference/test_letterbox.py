@@ -25,17 +25,26 @@ def test_a_drawn_rectangle_maps_back_to_where_it_was(width, height, left, top, s
     assert max(scale) / min(scale) < 1.02 * stretch
 
 
-@given(st.integers(980, 4400), OFFSETS, st.integers(250, 850))
-def test_skipping_rows_moves_nothing_and_always_takes_one_field(height, top, centre):
-    blob = 255 * np.exp(-(((np.arange(top + height) + 0.5 - centre) * 50 / height) ** 2))
+def found_centre(height, top, centre, spread, stretch):
+    """Where a blob on the even rows maps back to; the odd rows are white."""
+    blob = 255 * np.exp(-(((np.arange(top + height) + 0.5 - centre) / spread) ** 2))
     image = np.tile(blob.round().astype(np.uint8)[:, None, None], (1, 1280, 3))
     image[1::2] = 255
-    letterbox = Letterbox.fit(Area(0, top, 1280, top + height), (320, 256), 4.4)
+    letterbox = Letterbox.fit(Area(0, top, 1280, top + height), (320, 256), stretch)
     letterbox.draw(image, canvas := np.empty((256, 320, 3), np.uint8))
     row = np.average(np.arange(256) + 0.5, weights=canvas[:, 0, 0])
-    assert letterbox.to_source(np.float32([[0, row]]))[0, 1] == pytest.approx(
-        centre, abs=height / 5000
-    )
+    return letterbox.to_source(np.float32([[0, row]]))[0, 1]
+
+
+@given(st.integers(980, 1100), OFFSETS, st.integers(200, 900))
+def test_skipping_rows_moves_nothing_and_always_takes_one_field(height, top, centre):
+    assert found_centre(height, top, centre, 20, 1.45) == pytest.approx(centre, abs=0.2)
+
+
+@given(st.integers(980, 4400), OFFSETS, st.integers(250, 850))
+def test_nor_does_skipping_more_rows_of_a_taller_picture(height, top, centre):
+    found = found_centre(height, top, centre, height / 50, 4.4)
+    assert found == pytest.approx(centre, abs=height / 5000)
 
 
 def test_a_stretch_does_not_turn_a_direction():
