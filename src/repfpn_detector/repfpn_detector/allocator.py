@@ -12,9 +12,8 @@ _M_ARENA_MAX = -8
 
 def keep_large_blocks(kept_megabytes: int) -> None:
     """Stop glibc from giving back each freed image, only to fault it in again page by page."""
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_MMAP_THRESHOLD, kept_megabytes << 19)
-        mallopt(_M_TRIM_THRESHOLD, kept_megabytes << 20)
+    _tune(_M_MMAP_THRESHOLD, kept_megabytes << 19)
+    _tune(_M_TRIM_THRESHOLD, kept_megabytes << 20)
 
 
 def share_one_heap() -> None:
@@ -22,8 +21,12 @@ def share_one_heap() -> None:
 
     glibc makes such a heap of 64 MB pieces, and gives each back as soon as it is empty.
     """
+    _tune(_M_ARENA_MAX, 1)
+
+
+def _tune(setting: int, value: int) -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_ARENA_MAX, 1)
+        mallopt(setting, value)
 
 
 @contextmanager

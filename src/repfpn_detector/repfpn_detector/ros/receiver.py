@@ -1,7 +1,7 @@
 """A subscription with a thread of its own.
 
 An executor goes through all of a node's entities before and after each message, which costs a
-frame more than half a millisecond. This waits on one subscription, by the calls that rclpy's
+frame about half a millisecond. This waits on one subscription, by the calls that rclpy's
 `wait_for_message` makes.
 """
 
