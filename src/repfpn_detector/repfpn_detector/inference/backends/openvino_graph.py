@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from repfpn_detector.inference.backends import hardware
+from repfpn_detector.inference.backends.cache import UnloadableEngineError
 from repfpn_detector.inference.bundle import digest
 
 # Importing OpenVINO sends a usage event unless its telemetry package fails to import.
@@ -54,7 +55,10 @@ class Compiler:
         return engine.getvalue()
 
     def load(self, engine: bytes) -> Any:
-        return self._core.import_model(engine, "CPU", _SETTINGS)
+        try:
+            return self._core.import_model(engine, "CPU", _SETTINGS)
+        except RuntimeError as error:
+            raise UnloadableEngineError(f"OpenVINO refuses the stored engine: {error}") from None
 
 
 def _merge_quantisers(model: Any) -> None:

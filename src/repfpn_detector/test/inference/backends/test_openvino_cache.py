@@ -6,6 +6,7 @@ import pytest
 from repfpn_detector import Detector, RepFPNError
 from repfpn_detector.inference.backends import hardware
 from repfpn_detector.inference.backends.openvino import OpenVinoBackend
+from repfpn_detector.inference.backends.openvino_graph import Compiler
 from repfpn_detector.inference.backends.protocol import infer
 from repfpn_detector.inference.bundle import Bundle
 
@@ -44,6 +45,16 @@ def test_one_wrong_bit_has_it_built_again(stored, view):
     engine.write_bytes(damaged)
     np.testing.assert_equal(load(report=news.append)(view.image).boxes, expected.boxes)
     assert "damaged" in news[0]
+
+
+def test_an_intact_engine_that_openvino_refuses_is_replaced(stored, monkeypatch, view):
+    with monkeypatch.context() as patch:
+        patch.setattr(Compiler, "build", lambda *_: b"no engine")
+        assert len(load()(view.image)) == 2
+    news = []
+    assert len(load(report=news.append)(view.image)) == 2
+    assert "refuses" in news[0]
+    assert stored()[0].read_bytes() != b"no engine"
 
 
 def test_another_processor_gets_its_own(stored, monkeypatch):
