@@ -12,8 +12,8 @@ _M_ARENA_MAX = -8
 
 def keep_large_blocks(kept_megabytes: int) -> None:
     """Stop glibc from giving back each freed image, only to fault it in again page by page."""
-    _tune(_M_MMAP_THRESHOLD, kept_megabytes << 19)
-    _tune(_M_TRIM_THRESHOLD, kept_megabytes << 20)
+    _glibc("mallopt", _M_MMAP_THRESHOLD, kept_megabytes << 19)
+    _glibc("mallopt", _M_TRIM_THRESHOLD, kept_megabytes << 20)
 
 
 def share_one_heap() -> None:
@@ -21,12 +21,12 @@ def share_one_heap() -> None:
 
     glibc makes such a heap of 64 MB pieces, and gives each back as soon as it is empty.
     """
-    _tune(_M_ARENA_MAX, 1)
+    _glibc("mallopt", _M_ARENA_MAX, 1)
 
 
-def _tune(setting: int, value: int) -> None:
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(setting, value)
+def _glibc(name: str, *arguments: int) -> None:
+    if function := getattr(ctypes.CDLL(None), name, None):
+        function(*arguments)
 
 
 @contextmanager
@@ -34,6 +34,7 @@ def starting_up() -> Iterator[None]:
     """Never search what exists at the end of this for garbage: nearly all of it is libraries.
 
     That search would slow the start, stall a frame now and then, and hold up the exit.
+    The memory that compiling has freed goes back to the system.
     """
     gc.disable()
     try:
@@ -41,3 +42,4 @@ def starting_up() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+        _glibc("malloc_trim", 0)
