@@ -1,6 +1,6 @@
 SHELL := bash
 .DEFAULT_GOAL := help
-.PHONY: help setup demo test test-jetpack6 lint clean
+.PHONY: help setup demo test test-training test-training-commands test-jetpack6 lint clean
 
 ACTIVATE := source tools/activate &&
 
@@ -16,10 +16,17 @@ demo: ## bag -> node -> detections and an annotated video; SOURCE=path for your 
 	@$(ACTIVATE) repfpn demo $(if $(SOURCE),"$(SOURCE:~/%=$(HOME)/%)") --out demo-output
 
 # Training forks, which is not safe in a process where DDS has threads, so the suites run apart.
+# The node's tests have deadlines, so nothing runs beside them.
 test: setup ## lint, then every test
-	$(MAKE) --no-print-directory --jobs 2 --output-sync lint test-jetpack6
+	$(MAKE) --no-print-directory --jobs 2 --output-sync \
+		lint test-training-commands test-training test-jetpack6
 	$(ACTIVATE) ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST python -m pytest src/repfpn_detector/test
-	$(ACTIVATE) python -m pytest src/repfpn_training/test
+
+test-training: setup
+	$(ACTIVATE) python -m pytest src/repfpn_training/test/*/
+
+test-training-commands: setup
+	$(ACTIVATE) python -m pytest src/repfpn_training/test/test_*.py
 
 test-jetpack6: setup
 	$(ACTIVATE) tools/test-jetpack6
