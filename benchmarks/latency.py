@@ -207,10 +207,11 @@ def resize() -> None:
         )
 
     compare("Resize", [ours(frame) for frame in clip()], clip())
-    jpegs = [message_of(frame, "jpeg") for frame in clip()]
-    halves = (picture_of(jpeg, (640, 512)) for jpeg in jpegs)
-    found = [ours(half.pixels).scaled(half.reduction) for half in halves]
-    compare("JPEG decoded at a half", found, [picture_of(jpeg).pixels for jpeg in jpegs])
+    for title, encoding, scale in ("JPEG at a half", "jpeg", 1), ("YUYV enlarged to 4K", "yuyv", 2):
+        sent = [message_of(cv2.resize(f, None, fx=scale, fy=scale), encoding) for f in clip()]
+        reduced = (picture_of(message, (640, 512)) for message in sent)
+        found = [ours(picture.pixels).scaled(picture.reduction) for picture in reduced]
+        compare(title, found, [picture_of(message).pixels for message in sent])
 
 
 def main() -> None:

@@ -138,6 +138,7 @@ def _one_camera() -> None:
         run("1280x1024, no tools", images(SIZE, classes=()))
         run("1280x1024, six tools", crowded())
         run("1280x1024, YUYV", images(SIZE, "yuyv"))
+        run("3840x2160, YUYV", images((3840, 2160), "yuyv"))
         with rig.watching_overlay():
             run("1280x1024, overlay watched", images(SIZE))
         rig.restart_camera(kind=CompressedImage)

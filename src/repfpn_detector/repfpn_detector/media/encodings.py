@@ -10,7 +10,7 @@ import numpy as np
 from repfpn_detector.arrays import Pixels
 from repfpn_detector.errors import InputError
 from repfpn_detector.inference.detector import check_size
-from repfpn_detector.media.images import decode_reduced
+from repfpn_detector.media.images import decode_reduced, reduction_of
 
 _INTERLEAVED: dict[str, tuple[int, int, int | None]] = {
     # Channels, bytes a channel, and the conversion. With none, the message's memory is used.
@@ -39,6 +39,8 @@ _YUV_422 = {
 _YUV_420 = {"nv12": cv2.COLOR_YUV2BGR_NV12, "nv21": cv2.COLOR_YUV2BGR_NV21}
 
 ENCODINGS = (*_INTERLEAVED, *_YUV_422, *_YUV_420)
+_READ_WHOLE = ("bgr8", "rgb8", "bayer")
+"""Those that need no converting, or whose colours lie in two rows."""
 
 
 class Picture(NamedTuple):
@@ -57,28 +59,35 @@ class Picture(NamedTuple):
 def picture_of(message: Any, least: tuple[int, int] | None = None) -> Picture:
     """Raises `InputError`, with the cause, for an image that cannot be read.
 
-    With `least`, a JPEG may come reduced, but to no less than this width and height.
+    With `least`, an image that takes work to read may come reduced, to no less than that size.
     """
-    return _decompress(message, least) if hasattr(message, "format") else _unpack(message)
+    if hasattr(message, "format"):
+        return _decompress(message, least)
+    check_size(message.width, message.height)
+    encoding = message.encoding.lower()
+    # At a half, narrowing the rows would take longer than converting them all.
+    if encoding.startswith(_READ_WHOLE) or reduction_of((message.width, message.height), least) < 4:
+        return _unpack(message, encoding, 1)
+    pixels, rgb, _ = _unpack(message, encoding, 4)
+    return Picture(cv2.resize(pixels, None, fx=1 / 4, fy=1), rgb, 4)
 
 
-def _unpack(message: Any) -> Picture:
-    width, height, encoding = message.width, message.height, message.encoding.lower()
-    check_size(width, height)
+def _unpack(message: Any, encoding: str, step: int) -> Picture:
+    """One row of every `step`: of four the third, which is even and is near their middle."""
+    width, height, kept = message.width, message.height, np.s_[step // 2 :: step]
     if encoding in _YUV_422:
-        pairs = _even(
-            _rows(message, height, 2 * width).reshape(height, width, 2), columns_only=True
-        )
-        return Picture(cv2.cvtColor(pairs, _YUV_422[encoding])[:, :width])
+        pairs = _rows(message, height, 2 * width).reshape(height, width, 2)[kept]
+        return Picture(cv2.cvtColor(_even(pairs, columns_only=True), _YUV_422[encoding])[:, :width])
     if encoding in _YUV_420:
         rows = _rows(message, height + (height + 1) // 2, width)
-        planes = np.vstack([_even(rows[:height]), _even(rows[height:], columns_only=True)])
-        return Picture(cv2.cvtColor(planes, _YUV_420[encoding])[:height, :width])
+        luma, chroma = rows[:height][kept], rows[height + step // 4 :: step]
+        planes = np.vstack([_even(luma), _even(chroma, columns_only=True)])
+        return Picture(cv2.cvtColor(planes, _YUV_420[encoding])[: len(luma), :width])
     if encoding not in _INTERLEAVED:
         raise InputError(f"unknown encoding '{message.encoding}'; known: {', '.join(ENCODINGS)}")
     channels, depth, conversion = _INTERLEAVED[encoding]
     samples = _rows(message, height, width * channels * depth).reshape(height, width, -1, depth)
-    pixels = samples[..., 0 if message.is_bigendian else -1]
+    pixels = samples[kept, ..., 0 if message.is_bigendian else -1]
     if depth > 1:
         pixels = np.ascontiguousarray(pixels)
     if conversion is None:

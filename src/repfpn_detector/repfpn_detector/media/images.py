@@ -16,8 +16,15 @@ from repfpn_detector.errors import InputError
 from repfpn_detector.inference.detector import LONGEST_SIDE, check_size
 
 SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp"})
-_REDUCTIONS = {4: cv2.IMREAD_REDUCED_GRAYSCALE_4, 2: cv2.IMREAD_REDUCED_GRAYSCALE_2}
+_REDUCTIONS = {4: cv2.IMREAD_REDUCED_GRAYSCALE_4, 2: cv2.IMREAD_REDUCED_GRAYSCALE_2, 1: 0}
 """Another flag adds the colour."""
+
+
+def reduction_of(size: tuple[int, int], least: tuple[int, int] | None) -> int:
+    """The largest of 4, 2 and 1 that divides both sides and leaves `least` (x, y) pixels."""
+    sides = list(zip(size, least or size, strict=True))
+    fitting = (n for n in _REDUCTIONS if all(s % n == 0 and s >= n * want for s, want in sides))
+    return max(fitting, default=1)
 
 
 def decode_image(data: bytes, flags: int = cv2.IMREAD_COLOR) -> Pixels:
@@ -44,12 +51,8 @@ def decode_reduced(
     check_size(*header.size)
     # Some versions of OpenCV would fill in the rest of a JPEG that stops short of its end marker.
     whole = not data.startswith(b"\xff\xd8") or data.find(b"\xff\xd9", stream.tell()) >= 0
-    if least and header.format == "JPEG":
-        sides = list(zip(header.size, least, strict=True))
-        for factor, flag in _REDUCTIONS.items():
-            if all(side % factor == 0 and side >= factor * wanted for side, wanted in sides):
-                flags |= flag
-                break
+    if header.format == "JPEG":
+        flags |= _REDUCTIONS[reduction_of(header.size, least)]
     image = cv2.imdecode(np.frombuffer(data, np.uint8), flags) if whole else None
     if image is None:
         raise InputError(f"the {header.format} image is truncated or damaged")

@@ -59,7 +59,7 @@ class Pipeline:
         self._stopped = False
         height, width = detector.backend.input.shape[:2]
         self._least_size: tuple[int, int] | None = 2 * width, 2 * height
-        """To decode a JPEG at: twice the network's input, as a border may take half of it."""
+        """To read an image at: twice the network's input, as a border may take half of it."""
         self._images = NewestWorker[tuple[Any, float]]("detect", self._answer)
         self._overlays = NewestWorker[_Result]("overlay", self._draw)
 

@@ -27,6 +27,30 @@ def test_every_encoding_gives_the_picture(view, encode, encoding, size, padding,
         assert max(error.mean(), error[:, -1].mean() / 2, error[-1].mean() / 2) < 2.5
 
 
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize("size", [(640, 512), (644, 516), (642, 512), (640, 508)])
+def test_only_a_large_image_that_needs_converting_comes_at_a_quarter(view, encode, encoding, size):
+    smooth = cv2.GaussianBlur(cv2.resize(view.image, size), None, 4)
+    message = SimpleNamespace(**encode(smooth, encoding, padding=2))
+    picture, whole = picture_of(message, (160, 128)), picture_of(message).bgr()
+    quartered = size in [(640, 512), (644, 516)]
+    quartered &= encoding not in ("bgr8", "rgb8") and not encoding.startswith("bayer")
+    assert picture.reduction == (4 if quartered else 1)
+    scale = 1 / picture.reduction
+    averaged = cv2.resize(whole, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    assert cv2.absdiff(picture.bgr(), averaged).mean() < 1
+
+
+@pytest.mark.parametrize("encoding", ["mono8", "yuyv", "nv12"])
+def test_a_quartered_image_is_in_place_to_half_a_pixel_and_of_one_field(encode, encoding):
+    ramps = np.indices((200, 200), np.uint8)
+    for ramp in ramps:
+        interlaced = np.dstack([ramp] * 3)
+        interlaced[1::2] = 255
+        picture = picture_of(SimpleNamespace(**encode(interlaced, encoding)), (50, 50))
+        assert picture.pixels.mean() == pytest.approx(ramp.mean(), abs=0.75)
+
+
 @pytest.mark.parametrize("encoding", ["bgr8", "rgb8"])
 def test_the_common_encodings_are_not_copied(view, encode, encoding):
     message = SimpleNamespace(**encode(view.image, encoding, padding=2))
@@ -60,10 +84,10 @@ def test_a_bad_image_is_refused_with_its_cause(view, encode, change, cause):
 def test_any_message_is_read_or_refused(encoding, width, height, step, size):
     fields = {"encoding": encoding, "width": width, "height": height, "step": step}
     try:
-        picture = picture_of(SimpleNamespace(**fields, is_bigendian=0, data=bytes(size)))
+        picture = picture_of(SimpleNamespace(**fields, is_bigendian=0, data=bytes(size)), (1, 1))
     except InputError:
         return
-    assert picture.pixels.shape == (height, width, 3)
+    assert picture.pixels.shape == (height / picture.reduction, width / picture.reduction, 3)
 
 
 def compressed(image, suffix, description):

@@ -81,6 +81,11 @@ def test_a_large_jpeg_gives_boxes_and_tips_in_its_own_pixels(rig, detector, view
         assert drawn[y1:y2, x1 - 8 : x2 + 8].any(axis=1).mean() > 0.8
 
 
+def test_a_large_yuv_image_gives_boxes_in_its_own_pixels(running, detector, view):
+    image = cv2.resize(view.image, None, fx=4, fy=4)
+    assert_same(running.detect(running.image(image, "nv12")), detector(image))
+
+
 def test_bad_images_are_counted_and_reported_and_the_node_carries_on(running, view):
     faults = {
         "empty": {"width": 0, "height": 0},
