@@ -42,7 +42,7 @@ except Exception:
 """
 ECHO = """
 from repfpn_detector.allocator import keep_large_blocks
-keep_large_blocks(64)
+keep_large_blocks()
 def answer(image):
     out.publish(Detection2DArray(header=image.header))
 """

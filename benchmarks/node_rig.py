@@ -155,7 +155,7 @@ def running_node(
 ) -> Iterator[Rig]:
     """`prelude` is Python to run in our node's process before it starts; `code` is another node."""
     os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID="17")
-    keep_large_blocks(128)
+    keep_large_blocks()
     module = "stereo_node" if stereo else "node"
     code = code or f"{prelude}\nfrom repfpn_detector.ros.{module} import main\nmain()"
     command = [sys.executable, "-c", code, "--ros-args", "--log-level", "fatal"]

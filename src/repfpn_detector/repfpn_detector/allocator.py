@@ -10,8 +10,11 @@ _M_MMAP_THRESHOLD = -3
 _M_ARENA_MAX = -8
 
 
-def keep_large_blocks(kept_megabytes: int) -> None:
-    """Stop glibc from giving back each freed image, only to fault it in again page by page."""
+def keep_large_blocks(kept_megabytes: int = 256) -> None:
+    """Stop glibc from giving back each freed image, only to fault it in again page by page.
+
+    The default holds all the copies of 4K frames, of 25 MB each, that may be freed together.
+    """
     _glibc("mallopt", _M_MMAP_THRESHOLD, kept_megabytes << 19)
     _glibc("mallopt", _M_TRIM_THRESHOLD, kept_megabytes << 20)
 

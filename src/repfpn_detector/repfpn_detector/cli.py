@@ -156,7 +156,7 @@ def bench(
 
 def main() -> None:
     """The console script."""
-    keep_large_blocks(64)
+    keep_large_blocks()
     run(app)
 
 

@@ -171,7 +171,7 @@ class DetectorNode(LifecycleNode):
 
 def main(kind: type[DetectorNode] = DetectorNode) -> None:
     """The `detector` executable. It exits with an error if it cannot start by itself."""
-    keep_large_blocks(64)
+    keep_large_blocks()
     share_one_heap()
     try:
         with ros_session(profile=NODE_PROFILE) as stop:
