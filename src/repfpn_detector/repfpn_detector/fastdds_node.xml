@@ -9,7 +9,7 @@
       <transport_id>large_shared_memory</transport_id>
       <type>SHM</type>
       <maxMessageSize>8388608</maxMessageSize>
-      <segment_size>16777216</segment_size>
+      <segment_size>8388608</segment_size>
     </transport_descriptor>
     <transport_descriptor>
       <transport_id>network</transport_id>
