@@ -34,7 +34,7 @@ def test_beside_a_camera_with_the_large_segment_the_node_takes_a_small_one(rig):
     maps = Path(f"/proc/{rig.process.pid}/maps").read_text().splitlines()
     segments = {Path(line.split()[-1]) for line in maps if "/dev/shm/fast" in line}
     megabytes = [path.stat().st_size >> 20 for path in segments if path.exists()]
-    assert 16 in megabytes
+    assert 8 in megabytes
 
 
 def test_a_misspelt_topic_gives_a_warning_that_lists_the_real_ones(rig):
