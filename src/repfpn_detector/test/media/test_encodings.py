@@ -83,11 +83,14 @@ def test_a_bad_image_is_refused_with_its_cause(view, encode, change, cause):
 @given(st.sampled_from(ENCODINGS), *[st.integers(0, 5)] * 2, st.integers(0, 12), st.integers(0, 40))
 def test_any_message_is_read_or_refused(encoding, width, height, step, size):
     fields = {"encoding": encoding, "width": width, "height": height, "step": step}
+    message = SimpleNamespace(**fields, is_bigendian=0, data=bytes(size))
     try:
-        picture = picture_of(SimpleNamespace(**fields, is_bigendian=0, data=bytes(size)), (1, 1))
+        picture = picture_of(message)
     except InputError:
         return
-    assert picture.pixels.shape == (height / picture.reduction, width / picture.reduction, 3)
+    assert picture.pixels.shape == (height, width, 3)
+    reduced = picture_of(message, (1, 1))
+    assert reduced.pixels.shape == (height / reduced.reduction, width / reduced.reduction, 3)
 
 
 def compressed(image, suffix, description):
