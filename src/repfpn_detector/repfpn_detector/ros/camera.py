@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from repfpn_detector.ros.messages import message_class
 from repfpn_detector.ros.receiver import Receiver
+from repfpn_detector.ros.taking import Arrival
 from repfpn_detector.stream.losses import Losses
 from repfpn_detector.transport import ADVICE
 
@@ -31,7 +32,7 @@ class CameraInput:
     nearly every large frame of a reliable camera.
     """
 
-    def __init__(self, node: Any, on_image: Callable[[Any], None], topic: str) -> None:
+    def __init__(self, node: Any, on_image: Callable[[Any, float], None], topic: str) -> None:
         self._node, self._on_image = node, on_image
         self.base: str = node.resolve_topic_name(topic)
         self._offer = self._find() or _Offer(self.base, IMAGE_TYPES[0], reliable=True)
@@ -96,11 +97,11 @@ class CameraInput:
             message_class(type_name),
             topic,
             QoSProfile(depth=DEPTH, reliability=policy),
-            on_message=self._on_message,
+            on_image=self._on_arrival,
             on_lost=self._losses.report,
         )
 
-    def _on_message(self, image: Any, info: Mapping[str, Any]) -> None:
+    def _on_arrival(self, arrival: Arrival) -> None:
         with self._counting:
-            self._losses.arrived(info.get("publication_sequence_number"))  # Humble gives none.
-        self._on_image(image)
+            self._losses.arrived(arrival.number)
+        self._on_image(arrival.image, arrival.time)

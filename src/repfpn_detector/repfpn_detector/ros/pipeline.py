@@ -63,11 +63,10 @@ class Pipeline:
         self._images = NewestWorker[tuple[Any, float]]("detect", self._answer)
         self._overlays = NewestWorker[_Result]("overlay", self._draw)
 
-    def take(self, image: Any) -> None:
-        now = time.monotonic()
+    def take(self, image: Any, arrived: float) -> None:
         with self.lock:
-            self.health.received(nanoseconds(image.header), now)
-            self.health.counts.dropped += self._images.offer((image, now))
+            self.health.received(nanoseconds(image.header), time.monotonic())
+            self.health.counts.dropped += self._images.offer((image, arrived))
             self._frame_id = image.header.frame_id
 
     def apply(self, settings: Settings) -> None:

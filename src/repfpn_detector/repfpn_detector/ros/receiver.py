@@ -1,4 +1,4 @@
-"""A subscription with a thread of its own.
+"""A subscription to images, with a thread of its own.
 
 An executor goes through all of a node's entities before and after each message, which costs a
 frame about half a millisecond. This waits on one subscription, by the calls that rclpy's
@@ -8,7 +8,7 @@ frame about half a millisecond. This waits on one subscription, by the calls tha
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
@@ -16,6 +16,7 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.impl.implementation_singleton import rclpy_implementation
 
 from repfpn_detector.errors import RepFPNError
+from repfpn_detector.ros.taking import Arrival, ImageTaker
 
 try:
     from rclpy.event_handler import SubscriptionEventCallbacks
@@ -31,7 +32,7 @@ class _NotForExecutors(ReentrantCallbackGroup):
 
 
 class Receiver:
-    """`on_message` gets each message with what DDS knows of it; `on_lost`, each count of losses."""
+    """`on_image` gets each image that arrives; `on_lost`, each count of losses."""
 
     def __init__(
         self,
@@ -40,10 +41,10 @@ class Receiver:
         topic: str,
         qos: Any,
         *,
-        on_message: Callable[[Any, Mapping[str, Any]], None],
+        on_image: Callable[[Arrival], None],
         on_lost: Callable[[int], None],
     ) -> None:
-        self._node, self._on_message = node, on_message
+        self._node, self._on_image = node, on_image
         # The events are kept from the executor too: Fast DDS gives them and the messages one
         # condition, and two threads that wait on it hold each other up for tens of milliseconds.
         group = _NotForExecutors()
@@ -79,6 +80,7 @@ class Receiver:
             for entity in (context := self._node.context.handle, handle, wake, *events):
                 in_use.enter_context(entity)
             waiting = rclpy_implementation.WaitSet(1, 1, 0, 0, 0, len(events), context)
+            taker = ImageTaker(subscription)
             while not self._closing:
                 waiting.clear_entities()
                 waiting.add_subscription(handle)
@@ -86,8 +88,8 @@ class Receiver:
                 for event in events:
                     event.add_to_wait_set(waiting)
                 waiting.wait(_FOR_EVER)
-                if taken := handle.take_message(subscription.msg_type, False):
-                    self._on_message(*taken)
+                if arrival := taker.take():
+                    self._on_image(arrival)
                 for event in events:
                     if event.is_ready(waiting) and (news := event.take_data()):
                         event.callback(news)

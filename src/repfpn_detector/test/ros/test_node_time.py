@@ -46,6 +46,18 @@ def test_a_busy_backend_next_gets_the_newest_frame_and_the_rest_are_counted(
     assert inside.diagnostics()[-1]["dropped"] == "18"
 
 
+def test_a_frame_that_waited_in_the_queue_is_answered_as_stale(inside, view):
+    assert inside.ask(inside.image(view.image)).status == ToolTrackArray.OK
+    taken, queued = inside.image(view.image ^ 1), inside.image(view.image ^ 2)
+    with inside.inside._active.pipeline.lock:
+        inside.camera.publish(taken)
+        inside.camera.publish(queued)
+        time.sleep(2 * inside.inside.settings.stale_after)
+    answer = inside.until(lambda: [m for m in inside.tools if m.header == queued.header])[0]
+    assert answer.status == ToolTrackArray.STALE
+    assert inside.ask(inside.image(view.image)).status == ToolTrackArray.OK
+
+
 def fail(outputs):
     raise MemoryError("out of memory")
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import cv2
 import pytest
-from rclpy.subscription import Subscription
 from sensor_msgs.msg import Image
 
 from repfpn_detector.ros.camera import DEPTH
@@ -53,7 +52,6 @@ def test_gaps_in_the_stamps_give_advice_for_the_camera(running, view):
     assert "FASTRTPS_DEFAULT_PROFILES_FILE=" in running.diagnosed("frames are lost")["message"]
 
 
-@pytest.mark.skipif(not hasattr(Subscription, "CallbackType"), reason="Humble numbers no frames")
 @pytest.mark.parametrize("reliable", [True, False])
 def test_frames_that_overflow_the_queue_are_counted_as_lost(rig, view, reliable):
     rig.start_inside()
