@@ -29,7 +29,7 @@ class CameraInput:
     """Neither fixed QoS would do.
 
     A reliable subscriber hears nothing from a best-effort camera, and a best-effort one loses
-    nearly every large frame of a reliable camera.
+    nearly every large frame of a reliable camera. `on_image` gets each image with its delay.
     """
 
     def __init__(self, node: Any, on_image: Callable[[Any, float], None], topic: str) -> None:
@@ -104,4 +104,4 @@ class CameraInput:
     def _on_arrival(self, arrival: Arrival) -> None:
         with self._counting:
             self._losses.arrived(arrival.number)
-        self._on_image(arrival.image, arrival.time)
+        self._on_image(arrival.image, arrival.delay)

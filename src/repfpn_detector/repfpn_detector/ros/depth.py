@@ -73,11 +73,11 @@ class Depth:
         right = self._look(*self._partner(stamp, arrived))
         return stereo.locate(Glimpse(picture, stamp / SECOND, tools), right)
 
-    def _take(self, image: Any, arrived: float) -> None:
+    def _take(self, image: Any, _delay: float) -> None:
         with self._arrivals:
             if self._images and nanoseconds(image.header) < nanoseconds(self._images[-1][0].header):
                 self._images.clear()
-            self._images.append((image, arrived))
+            self._images.append((image, time.monotonic()))
             self._arrivals.notify()
 
     def _stereo(self) -> Stereo:

@@ -60,13 +60,14 @@ class Pipeline:
         height, width = detector.backend.input.shape[:2]
         self._least_size: tuple[int, int] | None = 2 * width, 2 * height
         """To read an image at: twice the network's input, as a border may take half of it."""
-        self._images = NewestWorker[tuple[Any, float]]("detect", self._answer)
+        self._images = NewestWorker[tuple[Any, float, float]]("detect", self._answer)
         self._overlays = NewestWorker[_Result]("overlay", self._draw)
 
-    def take(self, image: Any, arrived: float) -> None:
+    def take(self, image: Any, delay: float) -> None:
+        now = time.monotonic()
         with self.lock:
-            self.health.received(nanoseconds(image.header), time.monotonic())
-            self.health.counts.dropped += self._images.offer((image, arrived))
+            self.health.received(nanoseconds(image.header), now)
+            self.health.counts.dropped += self._images.offer((image, now, delay))
             self._frame_id = image.header.frame_id
 
     def apply(self, settings: Settings) -> None:
@@ -100,23 +101,26 @@ class Pipeline:
             self._stopped = True
         return self._images.stop(STOP_TIMEOUT) & self._overlays.stop(STOP_TIMEOUT)
 
-    def _answer(self, item: tuple[Any, float]) -> None:
-        image, arrived = item
+    def _answer(self, item: tuple[Any, float, float]) -> None:
+        image, arrived, delay = item
         try:
             picture = picture_of(image, self._least_size)
             tools = self._detector(picture.pixels, rgb=picture.rgb).scaled(picture.reduction)
-            self._publish(image.header, picture, tools, arrived)
+            self._publish(image.header, picture, tools, arrived, delay)
         except Exception as error:  # noqa: BLE001 - whatever it is, the controller has to hear.
             self._report(image.header, error)
 
-    def _publish(self, header: Any, picture: Picture, tools: Detections, arrived: float) -> None:
+    def _publish(
+        self, header: Any, picture: Picture, tools: Detections, arrived: float, delay: float
+    ) -> None:
         stamp, outputs = nanoseconds(header), self._outputs
         with self.lock:
             if self._stopped:
                 return
             seen = self._tracker.update(tools, stamp / SECOND) if self._track else untracked(tools)
             outputs.detections.publish(to_message(make, tools, header, seen.ids))
-            verdict = self.health.answered(self._detector.backend.input, arrived, time.monotonic())
+            canvas = self._detector.backend.input
+            verdict = self.health.answered(canvas, arrived - delay, time.monotonic())
             if outputs.overlay.get_subscription_count():
                 self._overlays.offer(_Result(header, picture, tools, seen.ids, verdict))
         self._publish_tools(header, picture, seen, arrived)

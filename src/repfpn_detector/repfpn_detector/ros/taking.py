@@ -31,7 +31,7 @@ from std_msgs.msg import Header
 
 from repfpn_detector.arrays import Pixels
 from repfpn_detector.errors import RepFPNError
-from repfpn_detector.media.frames import SECOND
+from repfpn_detector.stream.delays import Delays
 
 _OK, _NOTHING_TO_TAKE = 0, 401
 _UNNUMBERED = 2**64 - 1
@@ -82,11 +82,14 @@ class _CompressedImage(Structure):
 
 
 class _MessageInfo(Structure):
-    # The rest differs between releases, in under 64 bytes.
+    # From the 17th byte of the publisher's id on, releases differ.
     _fields_ = (
         ("sent", c_int64),
         ("received", c_int64),
         ("number", c_uint64),
+        ("reception_number", c_uint64),
+        ("middleware", c_void_p),
+        ("publisher", c_uint8 * 16),
         ("rest", c_uint8 * 256),
     )
 
@@ -100,8 +103,8 @@ _LAYOUTS: dict[str, type[_Image | _CompressedImage]] = {
 class Arrival(NamedTuple):
     image: Any
     """It has the message's fields. Its memory is freed when nothing refers to `data` any more."""
-    time: float
-    """Seconds of the steady clock at which the middleware got it: a wait in its queue counts."""
+    delay: float
+    """Seconds for which it was held up on its way and in the subscription's queue."""
     number: int | None
     """In its publisher's sequence; None from a middleware that gives none."""
 
@@ -119,6 +122,7 @@ class ImageTaker:
         self._create.restype, self._destroy.restype = c_void_p, None
         self._layout = _LAYOUTS[name]
         self._subscription = c_void_p(subscription.handle.pointer)
+        self._delays = Delays()
 
     def take(self) -> Arrival | None:
         """The oldest image that waits, if any does."""
@@ -133,6 +137,6 @@ class ImageTaker:
             raise RepFPNError(f"rcl_take failed with code {result}")
         fields = {"header": message.header.message(), "data": message.data.view(message)}
         image = SimpleNamespace(**fields, **message.description())
-        waited = max(time.time_ns() - info.received, 0) / SECOND if info.received else 0.0
-        number = None if info.number == _UNNUMBERED else info.number
-        return Arrival(image, time.monotonic() - waited, number)
+        times = info.sent, info.received, time.time_ns()
+        delay = self._delays.seconds(bytes(info.publisher), *times)
+        return Arrival(image, delay, None if info.number == _UNNUMBERED else info.number)

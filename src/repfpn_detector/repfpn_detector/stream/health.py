@@ -83,12 +83,12 @@ class Health:
         self._stamps.append(stamp)
 
     def answered(self, canvas: Pixels, arrived: float, now: float) -> Verdict:
-        """`canvas` is the network's input for the frame that came at `arrived`."""
+        """`canvas` is the network's input for a frame that was due at `arrived`."""
         self.counts.answered += 1
         self._answers.append((now, now - arrived))
         still = self._stillness.seconds(canvas, arrived)
         if now - arrived > self.stale_after:
-            verdict = Verdict(Status.STALE, f"the answer took {now - arrived:.1f} s")
+            verdict = Verdict(Status.STALE, f"the answer is {now - arrived:.1f} s late")
         elif is_blind(canvas):
             verdict = Verdict(Status.BLIND, "the picture is black, white or covered")
         elif still >= FROZEN_AFTER:

@@ -1,5 +1,6 @@
 """Status and time. What is asserted is order and count; benchmarks/ measures the milliseconds."""
 
+import signal
 import threading
 import time
 
@@ -56,6 +57,22 @@ def test_a_frame_that_waited_in_the_queue_is_answered_as_stale(inside, view):
     answer = inside.until(lambda: [m for m in inside.tools if m.header == queued.header])[0]
     assert answer.status == ToolTrackArray.STALE
     assert inside.ask(inside.image(view.image)).status == ToolTrackArray.OK
+
+
+def test_a_frame_sent_while_the_node_was_stalled_is_answered_as_stale(rig, view):
+    rig.start()
+    rig.connect(reliable=True)  # Else DDS may lose the frame.
+    assert rig.ask(rig.image(view.image)).status == ToolTrackArray.OK
+    rig.process.send_signal(signal.SIGSTOP)
+    try:
+        time.sleep(0.1)
+        rig.camera.publish(old := rig.image(view.image ^ 1))
+        time.sleep(1.2)
+    finally:
+        rig.process.send_signal(signal.SIGCONT)
+    answer = rig.until(lambda: [m for m in rig.tools if m.header == old.header])[0]
+    assert (answer.status, answer.detail[-6:]) == (ToolTrackArray.STALE, "s late")
+    assert rig.ask(rig.image(view.image)).status == ToolTrackArray.OK
 
 
 def fail(outputs):

@@ -80,5 +80,4 @@ def test_pixels_last_as_long_as_a_view_of_them_and_no_longer(link, encode):
 def test_an_image_is_as_old_as_its_wait_in_the_queue(link):
     _, carry = link(Image)
     sent = time.monotonic()
-    arrival = carry(Image(), wait=0.5)
-    assert sent - 0.01 < arrival.time < time.monotonic() - 0.25
+    assert 0.25 < carry(Image(), wait=0.5).delay < time.monotonic() - sent
