@@ -1,8 +1,8 @@
 """Taking an image from a subscription, with its pixels left where the middleware put them.
 
 rclpy would copy them once more, and hold the interpreter's lock through both copies. This makes
-the same call into rcl, and reads the C message in place. The structures are those that rosidl
-generates and rmw declares, the same from Humble to Kilted.
+the same call into rcl, and reads the C message in place. The structures are those of rosidl
+and rmw, which are the same in Humble and Jazzy.
 """
 
 from __future__ import annotations
