@@ -85,7 +85,8 @@ def fastest(*names: str) -> Path:
     import peer
 
     calls = {str(path): peer.predictor(path) for path in peer.exports_of(*names)}
-    medians = in_turns(calls, cropped(), 2, 8)
+    # Many short turns: with few, a slow moment of the host can rule out the quickest export.
+    medians = in_turns(calls, cropped(), 10, 4)
     print("Exports:", ", ".join(f"{Path(n).name} {ms:.1f} ms" for n, ms in medians.items()))
     return Path(min(medians, key=medians.__getitem__))
 

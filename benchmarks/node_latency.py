@@ -1,6 +1,7 @@
 """Image published to detections received: our node, one written as yolo_ros's is, and an echo.
 
 Each runs under a camera process of its own, since the camera's transport is part of the result.
+They take turns of a second, since a shared host's speed changes from one minute to the next.
 """
 
 from __future__ import annotations
@@ -11,10 +12,12 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from itertools import count, repeat
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from threading import Barrier
+from typing import Any, NamedTuple
 
 import numpy as np
 from node_rig import camera_info, frames, message_of, running_node
@@ -25,6 +28,9 @@ from repfpn_detector.transport import VARIABLE
 
 SIZE = (1280, 1024)
 SECONDS = 10
+TURNS = 20
+WARM_UP = 5
+"""Frames at the start of each turn that do not count."""
 
 NODE = """
 import rclpy
@@ -79,17 +85,36 @@ atexit.register(lambda: open({!r}, "w").write(str(1000 * statistics.median(secon
 """
 
 
-def _ages(prelude: str, code: str, *, default_transport: bool) -> list[float]:
-    if default_transport:
+class Contender(NamedTuple):
+    code: str = ""
+    prelude: str = ""
+    default_transport: bool = False
+
+
+def _ages(contender: Contender, place: int, turns: Barrier) -> list[float]:
+    if contender.default_transport:
         os.environ["FASTDDS_BUILTIN_TRANSPORTS"] = "DEFAULT"
         os.environ.pop(VARIABLE, None)
-    with running_node(prelude, code=code, statuses=False) as rig:
-        return rig.measure(frames(SIZE), 30, SECONDS)
+    images, ages = frames(SIZE), []
+    with running_node(contender.prelude, code=contender.code, statuses=False, place=place) as rig:
+        rig.measure(images, 30, 1)
+        for turn in range(TURNS * turns.parties):
+            turns.wait(timeout=120)
+            if turn % turns.parties == place:
+                rig.ages.clear()
+                rig.stream(images, 30, WARM_UP)
+                rig.wait(0.5, lambda: len(rig.ages) == WARM_UP)
+                rig.ages.clear()
+                rig.stream(images, 30, 30)
+                rig.wait(0.1)
+                ages += rig.ages
+        turns.wait(timeout=120)  # Shutting down would slow the last turn.
+    return ages
 
 
-def _apart(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+def _apart(function: Callable[[], Any]) -> Any:
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
-        return process.submit(function, *arguments, **options).result()
+        return process.submit(function).result()
 
 
 def _line(title: str, ages: list[float], sent: int) -> np.ndarray:
@@ -100,18 +125,19 @@ def _line(title: str, ages: list[float], sent: int) -> np.ndarray:
 
 def against_peer(export: Path) -> None:
     print(f"Node, {SIZE[0]}x{SIZE[1]} at 30 Hz")
-    with TemporaryDirectory() as scratch:
+    spawning = get_context("spawn")
+    with TemporaryDirectory() as scratch, spawning.Manager() as manager:
         record, peer = Path(scratch, "network"), NODE.format(PEER.format(str(export)))
         runs = {
-            "ours": (TIMED_BACKEND.format(str(record)), "", False),
-            "peer, default transport": ("", peer, True),
-            "peer, our transport": ("", peer, False),
-            "echo, our transport": ("", NODE.format(ECHO), False),
+            "ours": Contender(prelude=TIMED_BACKEND.format(str(record))),
+            "peer, default transport": Contender(peer, default_transport=True),
+            "peer, our transport": Contender(peer),
+            "echo, our transport": Contender(NODE.format(ECHO)),
         }
-        ours, theirs, _, echo = (
-            _line(title, _apart(_ages, prelude, code, default_transport=default), 30 * SECONDS)
-            for title, (prelude, code, default) in runs.items()
-        )
+        turns = manager.Barrier(len(runs))
+        with ProcessPoolExecutor(len(runs), spawning) as cameras:
+            ages = cameras.map(_ages, runs.values(), count(), repeat(turns))
+            ours, theirs, _, echo = map(_line, runs, ages, repeat(30 * TURNS))
         network = float(record.read_text())
     print("  ratio: {:.2f}x in the median, {:.2f}x in p99".format(*theirs / ours))
     print(

@@ -151,10 +151,18 @@ with ros_session([]) as stop:
 
 @contextmanager
 def running_node(
-    prelude: str = "", *, stereo: bool = False, code: str = "", statuses: bool = True
+    prelude: str = "",
+    *,
+    stereo: bool = False,
+    code: str = "",
+    statuses: bool = True,
+    place: int = 0,
 ) -> Iterator[Rig]:
-    """`prelude` is Python to run in our node's process before it starts; `code` is another node."""
-    os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID="17")
+    """`prelude` is Python to run in our node's process before it starts; `code` is another node.
+
+    Nodes that run at the same time each need their own `place`.
+    """
+    os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID=str(16 + place))
     keep_large_blocks()
     module = "stereo_node" if stereo else "node"
     code = code or f"{prelude}\nfrom repfpn_detector.ros.{module} import main\nmain()"
