@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from repfpn_detector.ros.messages import message_class
 from repfpn_detector.ros.receiver import Receiver
 from repfpn_detector.ros.taking import Arrival
 from repfpn_detector.stream.losses import Losses
+from repfpn_detector.stream.senders import Senders
 from repfpn_detector.transport import ADVICE
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
@@ -30,10 +32,18 @@ class CameraInput:
 
     A reliable subscriber hears nothing from a best-effort camera, and a best-effort one loses
     nearly every large frame of a reliable camera. `on_image` gets each image with its delay.
+    Before that, `on_mixing` gets the cause if the image interrupts another publisher's stream.
     """
 
-    def __init__(self, node: Any, on_image: Callable[[Any, float], None], topic: str) -> None:
-        self._node, self._on_image = node, on_image
+    def __init__(
+        self,
+        node: Any,
+        topic: str,
+        on_image: Callable[[Any, float], None],
+        on_mixing: Callable[[str], None],
+    ) -> None:
+        self._node, self._on_image, self._on_mixing = node, on_image, on_mixing
+        self._senders = Senders()
         self.base: str = node.resolve_topic_name(topic)
         self._offer = self._find() or _Offer(self.base, IMAGE_TYPES[0], reliable=True)
         self._losses, self._counting = Losses(), threading.Lock()
@@ -104,4 +114,8 @@ class CameraInput:
     def _on_arrival(self, arrival: Arrival) -> None:
         with self._counting:
             self._losses.arrived(arrival.number)
+        topic = self._offer.topic
+        interrupts = self._senders.interrupts(arrival.publisher, time.monotonic())
+        if interrupts and self._node.count_publishers(topic) > 1:
+            self._on_mixing(f"several publishers send images on {topic}")
         self._on_image(arrival.image, arrival.delay)

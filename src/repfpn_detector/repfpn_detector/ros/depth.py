@@ -44,7 +44,7 @@ class Depth:
         self._health = Health(settings.stale_after)
         self._seen: tuple[Any, Glimpse] | None = None
         self._tracker = Tracker()
-        self.camera = CameraInput(node, self._take, "right/image_raw")
+        self.camera = CameraInput(node, "right/image_raw", self._take, self._on_mixing)
         self._topics = left_topic, self.camera.base
         self._subscriptions = [
             node.create_subscription(
@@ -79,6 +79,9 @@ class Depth:
                 self._images.clear()
             self._images.append((image, time.monotonic()))
             self._arrivals.notify()
+
+    def _on_mixing(self, cause: str) -> None:
+        self._health.doubt(cause, time.monotonic())
 
     def _stereo(self) -> Stereo:
         if missing := [eye for eye in EYES if eye not in self._infos]:

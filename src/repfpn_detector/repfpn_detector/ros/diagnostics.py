@@ -64,7 +64,7 @@ class Diagnostics:
             level, text = DiagnosticStatus.ERROR, f"{status.name.lower()}: {detail}"
             if starved:
                 text += f"; {camera.explain_silence()}"
-            if status is not Status.FAULT and now - self._since > DISCOVERY_TIME:
+            if detail != fault and now - self._since > DISCOVERY_TIME:
                 self._warn(text, now)
         elif fault:
             level, text = DiagnosticStatus.WARN, f"ok, after a fault: {fault}"

@@ -22,6 +22,7 @@ from repfpn_detector.ros.diagnostics import Diagnostics
 from repfpn_detector.ros.outputs import Outputs
 from repfpn_detector.ros.parameters import AT_CONFIGURE, Settings, declare
 from repfpn_detector.ros.pipeline import Pipeline
+from repfpn_detector.ros.rivals import Rivals
 from repfpn_detector.ros.session import ros_session
 from repfpn_detector.tracking.tracker import Tracker
 from repfpn_detector.transport import NODE_PROFILE
@@ -59,6 +60,7 @@ class DetectorNode(LifecycleNode):
         self._tracker = Tracker()
         """It lasts as long as the node, so that no id is ever given twice."""
         self._diagnostics = Diagnostics(self)
+        self._rivals = Rivals(self, self._on_rival)
         self.add_on_set_parameters_callback(self._on_parameters)
         self.create_service(Trigger, "~/reset", self._on_reset)
         # Steady time: the watchdog has to run even when simulated time stands still.
@@ -93,8 +95,9 @@ class DetectorNode(LifecycleNode):
         self._tracker.reset()
         pipeline = self.PIPELINE(self, detector, outputs, self._tracker)
         pipeline.apply(self.settings)
+        pipeline.doubt(*self._rivals.last)
         self._diagnostics.set_state("starting")
-        camera = CameraInput(self, pipeline.take, self.TOPIC)
+        camera = CameraInput(self, self.TOPIC, pipeline.take, pipeline.on_mixing)
         self._active = _Active(pipeline, camera)
         return SUCCESS
 
@@ -134,8 +137,13 @@ class DetectorNode(LifecycleNode):
         (pipeline, camera), (bundle, detector, _) = self._active, self._configured
         pipeline.count_lost(camera.follow())
         pipeline.beat()
+        self._rivals.claim()
         fixed = {"model": bundle.manifest.name, "backend": detector.backend.description}
         self._diagnostics.active(pipeline, camera, fixed)
+
+    def _on_rival(self) -> None:
+        if self._active:
+            self._active.pipeline.doubt(*self._rivals.last)
 
     def _on_reset(self, _: Any, response: Any) -> Any:
         if self._active:

@@ -81,6 +81,15 @@ class Pipeline:
         with self.lock:
             self._tracker.reset()
 
+    def doubt(self, cause: str, when: float) -> None:
+        with self.lock:
+            self.health.doubt(cause, when)
+
+    def on_mixing(self, cause: str) -> None:
+        """No id may pass from one camera's tool to the other's."""
+        self.doubt(cause, time.monotonic())
+        self.reset()
+
     def count_lost(self, count: int) -> None:
         with self.lock:
             self.health.counts.lost += count

@@ -105,6 +105,7 @@ class Arrival(NamedTuple):
     """It has the message's fields. Its memory is freed when nothing refers to `data` any more."""
     delay: float
     """Seconds for which it was held up on its way and in the subscription's queue."""
+    publisher: bytes
     number: int | None
     """In its publisher's sequence; None from a middleware that gives none."""
 
@@ -137,6 +138,6 @@ class ImageTaker:
             raise RepFPNError(f"rcl_take failed with code {result}")
         fields = {"header": message.header.message(), "data": message.data.view(message)}
         image = SimpleNamespace(**fields, **message.description())
-        times = info.sent, info.received, time.time_ns()
-        delay = self._delays.seconds(bytes(info.publisher), *times)
-        return Arrival(image, delay, None if info.number == _UNNUMBERED else info.number)
+        publisher = bytes(info.publisher)
+        delay = self._delays.seconds(publisher, info.sent, info.received, time.time_ns())
+        return Arrival(image, delay, publisher, None if info.number == _UNNUMBERED else info.number)

@@ -18,6 +18,8 @@ FROZEN_AFTER = 0.4
 """Seconds. A capture card that converts between frame rates repeats frames for less."""
 FAULT_SHOWN_FOR = 2.0
 """Seconds for which one bad frame among good ones stays in the diagnostics."""
+DOUBT_LASTS = 1.5
+"""Seconds after the last sign of a second camera or node; longer than any camera's period."""
 WINDOW = 30
 """The number of recent frames that rates and ages describe."""
 NOTABLE_LOSS = 0.3
@@ -70,6 +72,7 @@ class Health:
         self._resumed = -math.inf
         """When a frame last came to a starved stream."""
         self._fault: tuple[float, str] | None = None
+        self._doubt = -math.inf, ""
         self._stillness = Stillness()
         self._answers: deque[tuple[float, float]] = deque(maxlen=WINDOW)
         self._stamps: deque[int] = deque(maxlen=WINDOW)
@@ -82,6 +85,10 @@ class Health:
             self._stamps.clear()
         self._stamps.append(stamp)
 
+    def doubt(self, cause: str, when: float) -> None:
+        """For a while no answer is OK, though each frame is answered."""
+        self._doubt = max(self._doubt, (when + DOUBT_LASTS, cause))
+
     def answered(self, canvas: Pixels, arrived: float, now: float) -> Verdict:
         """`canvas` is the network's input for a frame that was due at `arrived`."""
         self.counts.answered += 1
@@ -89,6 +96,8 @@ class Health:
         still = self._stillness.seconds(canvas, arrived)
         if now - arrived > self.stale_after:
             verdict = Verdict(Status.STALE, f"the answer is {now - arrived:.1f} s late")
+        elif arrived < self._doubt[0]:
+            verdict = Verdict(Status.FAULT, self._doubt[1])
         elif is_blind(canvas):
             verdict = Verdict(Status.BLIND, "the picture is black, white or covered")
         elif still >= FROZEN_AFTER:

@@ -126,8 +126,8 @@ class Rig:
     def diagnosed(self, words):
         return self.until(lambda: [d for d in self.diagnostics() if words in d["message"]])[-1]
 
-    def call(self, kind, name, **fields):
-        client = self.node.create_client(kind, f"repfpn_detector/{name}")
+    def call(self, kind, name, node="repfpn_detector", **fields):
+        client = self.node.create_client(kind, f"{node}/{name}")
         self.until(client.service_is_ready)
         future = client.call_async(kind.Request(**fields))
         self.until(future.done)
@@ -137,9 +137,9 @@ class Rig:
         parameter = Parameter(name, value=value).to_parameter_msg()
         return self.call(SetParameters, "set_parameters", parameters=[parameter]).results[0]
 
-    def change(self, name):
+    def change(self, name, **whose):
         transition = Transition(id=getattr(Transition, f"TRANSITION_{name.upper()}"))
-        return self.call(ChangeState, "change_state", transition=transition).success
+        return self.call(ChangeState, "change_state", transition=transition, **whose).success
 
     def until(self, condition, seconds=40):
         deadline = time.monotonic() + seconds

@@ -109,6 +109,12 @@ def test_whatever_spoils_depth_leaves_2d_results_and_names_the_cause(rig):
     refuses("no stamps", origin=0)
     scope.calibrate(width=1280)
     refuses("was calibrated at")
+    second = rig.node.create_publisher(CompressedImage, scope.right.topic_name, 10)
+    rig.until(second.get_subscription_count)
+    for _ in range(4):
+        scope.right, second = second, scope.right
+        scope.step()
+    refuses("in the right eye, several publishers")
     assert scope.poses == []
 
 
