@@ -10,6 +10,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from repfpn_detector.media.encodings import Picture
+from repfpn_detector.stream.view import Stillness
 from repfpn_detector.tracking.matching import RADIUS, Patch, align
 from repfpn_detector.tracking.rig import Array, NoDepthError, Rig
 from repfpn_detector.tracking.track import Tracked
@@ -36,6 +37,9 @@ CROWDED_DEPTH = 0.005
 """Metres of doubt where another tool is so near that its pixels may be the ones matched."""
 JAW_DEPTH = 0.0015
 """Metres: the surface that is matched is not the middle of the jaws."""
+REPEAT_SKEW = 0.01
+"""Seconds for which one eye may have shown the same pixels longer than the other."""
+COMPARED_ROWS = np.s_[::8]
 
 
 class Glimpse(NamedTuple):
@@ -59,18 +63,29 @@ class Stereo:
     def __init__(self, rig: Rig) -> None:
         self.rig = rig
         self._rights: list[Glimpse] = []
+        self._stillness = Stillness(), Stillness()
 
     def locate(self, left: Glimpse, right: Glimpse) -> dict[int, Tip3D]:
         """By index in `left.tools`, for each tool whose jaws both eyes see now."""
         for name, lens, eye in ("left", self.rig.left, left), ("right", self.rig.right, right):
             if (size := eye.picture.pixels.shape[1::-1]) != lens.size:
                 raise NoDepthError(f"the {name} image is {size}, but was calibrated at {lens.size}")
+        self._check_repeats(left, right)
         self._rights = [*(r for r in self._rights if r.seconds < right.seconds), right][-2:]
         located = {}
         for index, other, disparity in self._pairs(left, right):
             if tip := self._refine(left, left.tools[index], other, disparity):
                 located[index] = tip
         return located
+
+    def _check_repeats(self, left: Glimpse, right: Glimpse) -> None:
+        """A picture that is sent again is older than its stamp, and motion would pass for depth."""
+        own, other = (
+            stillness.seconds(eye.picture.pixels[COMPARED_ROWS], eye.seconds)
+            for stillness, eye in zip(self._stillness, (left, right), strict=True)
+        )
+        if abs(own - other) > REPEAT_SKEW:
+            raise NoDepthError(f"the {'left' if own > other else 'right'} eye repeats a picture")
 
     def _pairs(self, left: Glimpse, right: Glimpse) -> list[tuple[int, Tracked, float]]:
         """The same tool lies on the same rectified row, and points the same way."""

@@ -31,6 +31,10 @@ def raw_rig(distortion=(-0.3, 0.1, 0.002, -0.001, 0)):
     return Rig.of_infos(*eyes, rectified=False)
 
 
+def glimpse(detector, image, seconds):
+    return Glimpse(Picture(image), seconds, Tracker().update(detector(image), seconds).tools)
+
+
 def locate(detector, seed, skew, rig=None, distort=lambda image, _: image):
     """The true tips and the found ones, at the third frame."""
     scene, trackers = Scene(seed, classes=(0, 5)), {"left": Tracker(), "right": Tracker()}
@@ -91,8 +95,28 @@ def test_swapped_eyes_and_a_stale_calibration_give_no_tip(detector):
     )
     left, right = (scene.render(2, eye).image for eye in ("left", "right"))
     for pair in (right, left), (left, left), (left, np.roll(right, 12, axis=0)):
-        eyes = [Glimpse(Picture(i), 2, Tracker().update(detector(i), 2).tools) for i in pair]
-        assert Stereo(rig).locate(*eyes) == {}
+        assert Stereo(rig).locate(*(glimpse(detector, image, 2) for image in pair)) == {}
+
+
+@pytest.mark.parametrize(
+    ("lefts", "rights", "causes"),
+    [
+        ([0, 1, 2, 3], [0, 0, 0, 3], ["", "right", "right", ""]),
+        ([0, 0, 0, 0], [0, 1, 1, 1], ["", "left", "left", "left"]),
+        ([0, 0, 2, 3], [0, 0, 2, 3], ["", "", "", ""]),
+    ],
+)
+def test_a_picture_that_one_eye_repeats_gives_no_depth(detector, lefts, rights, causes):
+    scene = Scene(20, classes=(0, 5))
+    stereo = Stereo(Rig.of_infos(info("left"), info("right"), rectified=True))
+    for number, (left, right, cause) in enumerate(zip(lefts, rights, causes, strict=True)):
+        pair = scene.render(2 + left / 30).image, scene.render(2 + right / 30, "right").image
+        eyes = [glimpse(detector, image, 2 + number / 30) for image in pair]
+        if cause:
+            with pytest.raises(NoDepthError, match=f"the {cause} eye repeats"):
+                stereo.locate(*eyes)
+        else:
+            assert stereo.locate(*eyes)
 
 
 @pytest.mark.parametrize(
