@@ -181,6 +181,7 @@ def _two_cameras() -> None:
         for eye, info in rig.infos.items():
             info.publish(camera_info(scene.camera, eye))
         _line("stereo 1280x1024", rig.measure(lefts, 30, SECONDS, rights), 30 * SECONDS)
+        _line("the same, to `tools`", list(rig.tool_ages), 30 * SECONDS)
         located = sum(any(tool.has_tip_3d for tool in message.tools) for message in rig.tools)
         print(f"  of those, {located} have a 3D tip")
 

@@ -51,11 +51,17 @@ def camera_info(camera: StereoCamera, eye: Eye) -> Any:
     return CameraInfo(width=camera.width, height=camera.height, **fields)
 
 
+def _age(message: Any) -> float:
+    return (time.time_ns() - nanoseconds(message.header)) / 1e6
+
+
 class Rig:
     def __init__(self, process: subprocess.Popen[bytes], *, stereo: bool, statuses: bool) -> None:
         self.process = process
         self.ages: list[float] = []
         """Milliseconds from each image's stamp to the arrival of its detections."""
+        self.tool_ages: deque[float] = deque(maxlen=1000)
+        """The same, to its `tools`."""
         self.statuses = Counter[int]()
         self.tools: deque[Any] = deque(maxlen=1000)
         self.diagnostics: dict[str, str] = {}
@@ -112,6 +118,7 @@ class Rig:
         for count in (rate, seconds * rate):
             self.ages.clear()
             self.tools.clear()
+            self.tool_ages.clear()
             self.stream(images, rate, count, rights)
             self.wait(0.3)
         return list(self.ages)
@@ -127,11 +134,12 @@ class Rig:
         self._executor.shutdown()
 
     def _on_detections(self, message: Any) -> None:
-        self.ages.append((time.time_ns() - nanoseconds(message.header)) / 1e6)
+        self.ages.append(_age(message))
 
     def _on_tools(self, message: Any) -> None:
         self.statuses[message.status] += 1
         self.tools.append(message)
+        self.tool_ages.append(_age(message))
 
     def _on_diagnostics(self, message: Any) -> None:
         self.diagnostics = {entry.key: entry.value for entry in message.status[0].values}

@@ -18,7 +18,7 @@ from repfpn_detector.inference.suppression import overlaps
 from repfpn_detector.media.frames import SECOND
 from repfpn_detector.simulation import Scene
 
-SCENES = 24
+SCENES = 100
 FRAMES = 15
 RATE = 30
 LARGEST_SKEW = 0.017
@@ -73,10 +73,11 @@ def main() -> None:
         seeds, size = range(first, first + SCENES), (width, width * 4 // 5)
         distances, deviations = np.array([e for seed in seeds for e in errors(rig, seed, size)]).T
     given = np.isfinite(distances)
-    median, high = 1000 * np.percentile(distances[given], (50, 95))
+    levels = 50, 95, 99, 100
+    found = (1000 * np.percentile(distances[given], levels)).round(2).tolist()
     overall = 1000 * np.median(np.nan_to_num(distances, nan=np.inf))
     print(f"{len(given)} visible tips at {size}; {given.mean():.1%} have a 3D position")
-    print(f"error: {median:.2f} mm median, {high:.2f} mm at the 95th percentile")
+    print(f"error in mm by percentile: {dict(zip(levels, found, strict=True))}")
     print(f"median with every missing tip as the worst: {overall:.2f} mm")
     print(f"inside the 95% ellipsoid: {(deviations[given] <= CHI_SQUARED_95).mean():.1%}")
 

@@ -7,10 +7,11 @@ so pixels count by how little they look like tissue: instruments are grey, and t
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from repfpn_detector.arrays import Floats
 from repfpn_detector.media.encodings import Picture
@@ -30,10 +31,17 @@ SAMPLES = 20
 """Neighbouring pixels err alike, so a window counts as only this many measurements."""
 ROUNDS = 3
 
-_Y, _X = np.mgrid[-RADIUS : RADIUS + 1, -RADIUS : RADIUS + 1].astype(np.float32)
-_TAPER = (1 - (_X[0] / RADIUS) ** 2) / (1 - (_X[0] / RADIUS) ** 2).sum()
-_WINDOW = np.outer(_TAPER, _TAPER)
+_SIDE = 2 * RADIUS + 1
 _MIDDLE = np.s_[SEARCH:-SEARCH, SEARCH:-SEARCH]
+_OFFSETS = np.arange(-SEARCH, SEARCH + 1)
+_TAPER = 1 - np.linspace(-1, 1, _SIDE, dtype=np.float32) ** 2
+_TAPER /= _TAPER.sum()
+_TAPERS = np.array([np.pad(_TAPER, (SEARCH + n, SEARCH - n)) for n in _OFFSETS])
+"""The taper at each offset along a patch's side."""
+_WEIGHTS = np.outer(_TAPER, _TAPER).ravel()
+# These three are flat, with a value for each channel: numpy is slow to repeat along a short axis.
+_WINDOW = _WEIGHTS.repeat(2)
+_Y, _X = (np.indices((_SIDE, _SIDE, 2), np.float32)[:2] - RADIUS).reshape(2, -1)
 
 
 class Patch(NamedTuple):
@@ -49,26 +57,18 @@ class Patch(NamedTuple):
         """`centre` is in the picture's pixels, and `step` is the slope that a pixel will span."""
         ray, *beside = lens.rectify(centre + np.eye(3, 2, -1))
         side = 2 * (RADIUS + SEARCH) + 1
-        linear = np.linalg.inv(np.transpose(beside - ray)) * step / 2
+        linear = cv2.invert(np.transpose(beside - ray))[1] * (step / 2)
         shift = centre - 0.5 - linear.sum(axis=1) * (side - 0.5)
-        doubled = cv2.warpAffine(
-            picture.pixels,
-            np.column_stack([linear, shift]),
-            (2 * side, 2 * side),
-            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE,
-        )
-        colours = cv2.resize(doubled, (side, side), interpolation=cv2.INTER_AREA).astype(np.float32)
-        green, red = colours[..., 1], colours[..., 0 if picture.rgb else 2]
+        doubled = _sample(picture.pixels, np.column_stack([linear, shift]), 2 * side)
+        colours = cv2.split(cv2.resize(doubled, (side, side), interpolation=cv2.INTER_AREA))
+        green, red = (colours[n].astype(np.float32) for n in (1, 0 if picture.rgb else 2))
         instrument = ((RED - (red - green) / (red + 10)) / (RED - GREY)).clip(0, 1)
         features = cv2.merge([instrument, instrument * green * (1 / 128)])
         return cls(cv2.GaussianBlur(features, (0, 0), BLUR), ray)
 
     def shifted(self, offset: Array) -> Floats:
         """The pixels around a point this far from the centre."""
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        matrix, size = np.column_stack([np.eye(2), offset]), self.pixels.shape[:2]
-        return cv2.warpAffine(self.pixels, matrix, size, None, flags, cv2.BORDER_REPLICATE)
+        return _sample(self.pixels, np.column_stack([np.eye(2), offset]), len(self.pixels))
 
 
 def align(
@@ -80,11 +80,11 @@ def align(
     standard deviations are `spread`. All are in a patch's pixels.
     """
     pattern = _centred(wanted.pixels[_MIDDLE])
-    weighted = pattern * _WINDOW[..., None]
-    energy = float(np.vdot(weighted, pattern)) + 1e-9
-    likeness = _likeness(scene.pixels, weighted / energy**0.5)
-    rows, columns = np.ogrid[-SEARCH : SEARCH + 1, -SEARCH : SEARCH + 1]
-    unlikely = ((columns - expected[0]) / spread[0]) ** 2 + ((rows - expected[1]) / spread[1]) ** 2
+    weighted = pattern * _WINDOW
+    energy = float(weighted @ pattern) + 1e-9
+    likeness = _likeness(scene.pixels, (weighted / energy**0.5).reshape(_SIDE, _SIDE, 2))
+    columns, rows = ((_OFFSETS - expected[:, None]) / spread[:, None]) ** 2
+    unlikely = columns + rows[:, None]
     costs = SAMPLES * np.log(1.02 - likeness.clip(max=1)) + np.minimum(unlikely, SAMPLES)
     row, column = np.unravel_index(costs.argmin(), costs.shape)
     if likeness[row, column] < LEAST_LIKENESS or {row, column} & {0, 2 * SEARCH}:
@@ -92,10 +92,11 @@ def align(
 
     # Gauss-Newton on the offset and on the change of its x along x and along y.
     across, down = (
-        cv2.Sobel(pattern, -1, *order, ksize=1, scale=0.5) for order in ((1, 0), (0, 1))
+        cv2.Sobel(pattern.reshape(_SIDE, _SIDE, 2), -1, *order, ksize=1, scale=0.5).ravel()
+        for order in ((1, 0), (0, 1))
     )
-    slopes = np.stack([across, down, across * _X[..., None], across * _Y[..., None]]).reshape(4, -1)
-    leverage = slopes * _WINDOW.repeat(2)
+    slopes = np.array([across, down, across * _X, across * _Y])
+    leverage = slopes * _WINDOW
     curvature = leverage @ slopes.T
     prior, stiffness = np.array([*expected, 0, 0]), np.array([*spread, SLANT, SLANT]) ** -2.0
     stiffness[2:] *= 1 if slanted else 1e6
@@ -104,27 +105,31 @@ def align(
         prior = state.copy()
     for _ in range(ROUNDS):
         x, y, stretch, shear = state.tolist()
-        maps = _X * (1 + stretch) + _Y * shear + (x + RADIUS + SEARCH), _Y + (y + RADIUS + SEARCH)
-        seen = _centred(
-            cv2.remap(scene.pixels, *maps, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-        )
-        gain = (energy / (np.vdot(seen * _WINDOW[..., None], seen) + 1e-9)) ** 0.5
-        residuals = (pattern - gain * seen).ravel()
-        trust = SAMPLES / (residuals**2 @ _WINDOW.repeat(2) + 0.005 * energy)
-        covariance = np.linalg.inv(trust * curvature + np.diag(stiffness))
+        left, top = x + SEARCH - RADIUS * (stretch + shear), y + SEARCH
+        matrix = np.array([[1 + stretch, shear, left], [0, 1, top]])
+        seen = _centred(_sample(scene.pixels, matrix, _SIDE))
+        residuals = pattern - (energy / (float(seen**2 @ _WINDOW) + 1e-9)) ** 0.5 * seen
+        trust = SAMPLES / (float(residuals**2 @ _WINDOW) + 0.005 * energy)
+        covariance = cv2.invert(trust * curvature + np.diag(stiffness))[1]
         state += covariance @ (trust * (leverage @ residuals) + stiffness * (prior - state))
     return state[:2], covariance[:2, :2]
 
 
+def _sample(pixels: NDArray[Any], matrix: Array, side: int) -> NDArray[Any]:
+    """A square, each of whose pixels comes from where the 2x3 matrix takes it."""
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(pixels, matrix, (side, side), None, flags, cv2.BORDER_REPLICATE)
+
+
 def _centred(pixels: Floats) -> Floats:
-    return pixels - _WINDOW.ravel() @ pixels.reshape(-1, 2)
+    """Flat, and each channel less its weighted mean."""
+    means = _WEIGHTS @ pixels.reshape(-1, 2)
+    return cv2.subtract(pixels, (*means.tolist(), 0, 0)).ravel()
 
 
 def _likeness(scene: Floats, kernel: Floats) -> Floats:
     """The weighted correlation at every whole offset."""
-    means, squares = (
-        cv2.sepFilter2D(values, -1, _TAPER, _TAPER)[RADIUS:-RADIUS, RADIUS:-RADIUS]
-        for values in (scene, scene * scene)
-    )
-    spread = np.sqrt(np.maximum((squares - means * means).sum(axis=2), 1e-6))
+    channels = np.array(cv2.split(scene))
+    means, squares = (_TAPERS @ values @ _TAPERS.T for values in (channels, channels * channels))
+    spread = np.sqrt(np.maximum((squares - means * means).sum(axis=0), 1e-6))
     return cv2.matchTemplate(scene, kernel, cv2.TM_CCORR) / spread

@@ -33,10 +33,18 @@ CALIBRATION = 0.0005
 """The usual error of the epipolar line, as a slope."""
 CROWDED = 2.2
 """Another tool within this many times `JAW_RADIUS` shows in the patch."""
+COVERED = 0.5
+"""One within this many times that may lie in front of the jaws, and give them its depth."""
 CROWDED_DEPTH = 0.005
 """Metres of doubt where another tool is so near that its pixels may be the ones matched."""
 JAW_DEPTH = 0.0015
 """Metres: the surface that is matched is not the middle of the jaws."""
+SURROUNDINGS = 3
+"""A match is checked in a patch this many times as wide, which holds the whole working end."""
+USUAL_DEPTH = 0.1
+"""Metres. That patch is no smaller than for this depth, in case the rough one is too great."""
+DEEPER = 1.15
+"""The jaws may lie this many times as deep as that."""
 REPEAT_SKEW = 0.01
 """Seconds for which one eye may have shown the same pixels longer than the other."""
 COMPARED_ROWS = np.s_[::8]
@@ -113,6 +121,10 @@ class Stereo:
     def _refine(self, left: Glimpse, own: Tracked, other: Tracked, rough: float) -> Tip3D | None:
         rig = self.rig
         step = max(JAW_RADIUS * rough / rig.baseline / RADIUS, 0.5 / rig.focal_length)
+        radius = RADIUS * step * rig.focal_length
+        others = [tool for tool in left.tools if tool is not own]
+        if any(t.measured and t.tip and _passes_near(t, own, COVERED * radius) for t in others):
+            return None
         jaws = Patch.around(left.picture, rig.left, np.array(own.tip), step)
         right, drift = self._right_at(left.seconds, other, step, rough / rig.baseline)
         expected = np.array([0, jaws.ray[1] - right.ray[1]]) / step
@@ -123,12 +135,29 @@ class Stereo:
         in_range = rig.baseline / DEPTHS[1] < disparity < rig.baseline / DEPTHS[0]
         if not in_range or abs(across) > OFF_LINE_REFINED + 2 * drift**0.5:
             return None
-        reach = CROWDED * RADIUS * step * rig.focal_length
-        crowded = any(_passes_near(tool, own, reach) for tool in left.tools if tool is not own)
+        # A match that slid along the teeth, or took the tissue between the jaws, lies too deep.
+        around = self._disparity_around(left, own, other, step)
+        if around is None or around > DEEPER * disparity:
+            return None
+        crowded = any(_passes_near(tool, own, CROWDED * radius) for tool in others)
         doubt = (CROWDED_DEPTH if crowded else JAW_DEPTH) * disparity**2 / rig.baseline
         variance = match[1][0, 0] * step**2 + drift + doubt**2
         lateral = own.tip_variance / rig.focal_length**2
         return Tip3D(*rig.triangulate(jaws.ray, disparity, (lateral, lateral, variance)))
+
+    def _disparity_around(
+        self, left: Glimpse, own: Tracked, other: Tracked, step: float
+    ) -> float | None:
+        """That of the whole working end: coarser than that of the jaws, but harder to mistake."""
+        rig, right = self.rig, self._rights[-1]
+        step = SURROUNDINGS * max(step, JAW_RADIUS / USUAL_DEPTH / RADIUS)
+        wanted = Patch.around(left.picture, rig.left, np.array(own.tip), step)
+        scene = Patch.around(right.picture, rig.right, np.array(other.tip), step)
+        moved = np.array(other.velocity) * (left.seconds - right.seconds) / rig.focal_length
+        rough, across = wanted.ray - scene.ray - moved
+        spread = np.array([2 * TIP_DISAGREEMENT, OFF_LINE_REFINED / 2]) / step
+        match = align(wanted, scene, np.array([0, across]) / step, spread, slanted=True)
+        return match and float(rough - match[0][0] * step)
 
     def _right_at(
         self, seconds: float, tool: Tracked, step: float, per_metre: float

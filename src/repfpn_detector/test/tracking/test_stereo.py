@@ -98,6 +98,30 @@ def test_swapped_eyes_and_a_stale_calibration_give_no_tip(detector):
         assert Stereo(rig).locate(*(glimpse(detector, image, 2) for image in pair)) == {}
 
 
+def test_a_match_that_slides_along_toothed_jaws_gives_no_tip(detector):
+    views = [Scene(600).render(5.25, eye) for eye in ("left", "right")]
+    left, right = (glimpse(detector, view.image, 1) for view in views)
+    own, other = (min(eye.tools, key=lambda tool: tool.tip) for eye in (left, right))
+    truth, errors = views[0].tools[0], []
+    true_disparity = truth.tip[0] - views[1].tools[0].tip[0]
+    for slip in range(0, 24, 2):
+        slipped = other._replace(tip=(own.tip[0] - true_disparity + slip, other.tip[1]))
+        stereo = Stereo(Rig.of_infos(info("left"), info("right"), rectified=True))
+        tips = stereo.locate(left._replace(tools=[own]), right._replace(tools=[slipped]))
+        errors += [np.linalg.norm(tip.position - truth.tip_3d) for tip in tips.values()]
+    assert errors
+    assert max(errors) < 0.02
+
+
+def test_jaws_that_another_tool_crosses_give_no_tip(detector):
+    scene = Scene(20, classes=(0, 5))
+    left, right = (glimpse(detector, scene.render(2, eye).image, 2) for eye in ("left", "right"))
+    own, stereo = left.tools[0], Stereo(Rig.of_infos(info("left"), info("right"), rectified=True))
+    for beside, located in (60, True), (3, False):
+        crossing = own._replace(tip=(own.tip[0] + beside, own.tip[1] - 80), axis=(0, -1))
+        assert (0 in stereo.locate(left._replace(tools=[own, crossing]), right)) == located
+
+
 @pytest.mark.parametrize(
     ("lefts", "rights", "causes"),
     [
