@@ -45,6 +45,8 @@ USUAL_DEPTH = 0.1
 """Metres. That patch is no smaller than for this depth, in case the rough one is too great."""
 DEEPER = 1.15
 """The jaws may lie this many times as deep as that."""
+CHECK_LASTS, CHECK_COVERS = 0.15, 0.04
+"""The seconds for which a track's check holds, and the share by which its depth may change."""
 REPEAT_SKEW = 0.01
 """Seconds for which one eye may have shown the same pixels longer than the other."""
 COMPARED_ROWS = np.s_[::8]
@@ -72,6 +74,8 @@ class Stereo:
         self.rig = rig
         self._rights: list[Glimpse] = []
         self._stillness = Stillness(), Stillness()
+        self._checked: dict[int, tuple[float, float]] = {}
+        """By id, when a match last passed the check, and its disparity."""
 
     def locate(self, left: Glimpse, right: Glimpse) -> dict[int, Tip3D]:
         """By index in `left.tools`, for each tool whose jaws both eyes see now."""
@@ -135,15 +139,28 @@ class Stereo:
         in_range = rig.baseline / DEPTHS[1] < disparity < rig.baseline / DEPTHS[0]
         if not in_range or abs(across) > OFF_LINE_REFINED + 2 * drift**0.5:
             return None
-        # A match that slid along the teeth, or took the tissue between the jaws, lies too deep.
-        around = self._disparity_around(left, own, other, step)
-        if around is None or around > DEEPER * disparity:
+        if self._is_too_deep(left, own, other, step, disparity):
             return None
         crowded = any(_passes_near(tool, own, CROWDED * radius) for tool in others)
         doubt = (CROWDED_DEPTH if crowded else JAW_DEPTH) * disparity**2 / rig.baseline
         variance = match[1][0, 0] * step**2 + drift + doubt**2
         lateral = own.tip_variance / rig.focal_length**2
         return Tip3D(*rig.triangulate(jaws.ray, disparity, (lateral, lateral, variance)))
+
+    def _is_too_deep(
+        self, left: Glimpse, own: Tracked, other: Tracked, step: float, disparity: float
+    ) -> bool:
+        """As is a match that slid along the teeth, or took the tissue between the jaws."""
+        now = left.seconds
+        self._checked = {i: c for i, c in self._checked.items() if 0 <= now - c[0] < CHECK_LASTS}
+        if own.id in self._checked and abs(disparity / self._checked[own.id][1] - 1) < CHECK_COVERS:
+            return False
+        around = self._disparity_around(left, own, other, step)
+        if around is None or around > DEEPER * disparity:
+            return True
+        if own.id:
+            self._checked[own.id] = now, disparity
+        return False
 
     def _disparity_around(
         self, left: Glimpse, own: Tracked, other: Tracked, step: float
