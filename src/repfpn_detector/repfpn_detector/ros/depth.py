@@ -19,8 +19,9 @@ from repfpn_detector.media.frames import SECOND, nanoseconds
 from repfpn_detector.ros.camera import CameraInput
 from repfpn_detector.ros.parameters import StereoSettings
 from repfpn_detector.stream.health import Health, Status
+from repfpn_detector.tracking.glimpses import Glimpse
 from repfpn_detector.tracking.rig import NoDepthError, Rig
-from repfpn_detector.tracking.stereo import Glimpse, Stereo, Tip3D
+from repfpn_detector.tracking.stereo import Stereo, Tip3D
 from repfpn_detector.tracking.track import Tracked
 from repfpn_detector.tracking.tracker import Tracker
 

@@ -17,8 +17,10 @@ from repfpn_detector.arrays import Floats
 from repfpn_detector.media.encodings import Picture
 from repfpn_detector.tracking.rig import Array, Lens
 
+JAW_RADIUS = 0.007
+"""Metres around the tip that are matched."""
 RADIUS = 22
-"""Of what is matched, in a patch's own pixels."""
+"""The same in a patch's own pixels."""
 SEARCH = 12
 LEAST_LIKENESS = 0.6
 """The weighted correlation below which nothing was found."""

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from repfpn_detector.media.encodings import Picture
-from repfpn_detector.stream.view import Stillness
-from repfpn_detector.tracking.matching import RADIUS, Patch, align
+from repfpn_detector.tracking.depth_check import DepthCheck
+from repfpn_detector.tracking.glimpses import Glimpse, Repeats
+from repfpn_detector.tracking.matching import JAW_RADIUS, RADIUS, Patch, align
 from repfpn_detector.tracking.rig import Array, NoDepthError, Rig
 from repfpn_detector.tracking.track import Tracked
 
@@ -21,8 +20,6 @@ OFF_LINE = 0.04
 """How far apart the eyes' tips may lie across the epipolar line, as a slope like y / z."""
 OFF_LINE_REFINED = 0.006
 """The same after matching. More means a wrong match, or a calibration that no longer holds."""
-JAW_RADIUS = 0.007
-"""Metres around the tip that are matched."""
 RECENT = 0.16
 """Seconds within which the previous right image shows the jaws' velocity."""
 ACCELERATION = 0.2
@@ -39,25 +36,6 @@ CROWDED_DEPTH = 0.005
 """Metres of doubt where another tool is so near that its pixels may be the ones matched."""
 JAW_DEPTH = 0.0015
 """Metres: the surface that is matched is not the middle of the jaws."""
-SURROUNDINGS = 3
-"""A match is checked in a patch this many times as wide, which holds the whole working end."""
-USUAL_DEPTH = 0.1
-"""Metres. That patch is no smaller than for this depth, in case the rough one is too great."""
-DEEPER = 1.15
-"""The jaws may lie this many times as deep as that."""
-CHECK_LASTS, CHECK_COVERS = 0.15, 0.04
-"""The seconds for which a track's check holds, and the share by which its depth may change."""
-REPEAT_SKEW = 0.01
-"""Seconds for which one eye may have shown the same pixels longer than the other."""
-COMPARED_ROWS = np.s_[::8]
-
-
-class Glimpse(NamedTuple):
-    """What one eye saw."""
-
-    picture: Picture
-    seconds: float
-    tools: Sequence[Tracked]
 
 
 class Tip3D(NamedTuple):
@@ -73,31 +51,20 @@ class Stereo:
     def __init__(self, rig: Rig) -> None:
         self.rig = rig
         self._rights: list[Glimpse] = []
-        self._stillness = Stillness(), Stillness()
-        self._checked: dict[int, tuple[float, float]] = {}
-        """By id, when a match last passed the check, and its disparity."""
+        self._repeats, self._depth_check = Repeats(), DepthCheck(rig)
 
     def locate(self, left: Glimpse, right: Glimpse) -> dict[int, Tip3D]:
         """By index in `left.tools`, for each tool whose jaws both eyes see now."""
         for name, lens, eye in ("left", self.rig.left, left), ("right", self.rig.right, right):
             if (size := eye.picture.pixels.shape[1::-1]) != lens.size:
                 raise NoDepthError(f"the {name} image is {size}, but was calibrated at {lens.size}")
-        self._check_repeats(left, right)
+        self._repeats.check(left, right)
         self._rights = [*(r for r in self._rights if r.seconds < right.seconds), right][-2:]
         located = {}
         for index, other, disparity in self._pairs(left, right):
             if tip := self._refine(left, left.tools[index], other, disparity):
                 located[index] = tip
         return located
-
-    def _check_repeats(self, left: Glimpse, right: Glimpse) -> None:
-        """A picture that is sent again is older than its stamp, and motion would pass for depth."""
-        own, other = (
-            stillness.seconds(eye.picture.pixels[COMPARED_ROWS], eye.seconds)
-            for stillness, eye in zip(self._stillness, (left, right), strict=True)
-        )
-        if abs(own - other) > REPEAT_SKEW:
-            raise NoDepthError(f"the {'left' if own > other else 'right'} eye repeats a picture")
 
     def _pairs(self, left: Glimpse, right: Glimpse) -> list[tuple[int, Tracked, float]]:
         """The same tool lies on the same rectified row, and points the same way."""
@@ -139,42 +106,13 @@ class Stereo:
         in_range = rig.baseline / DEPTHS[1] < disparity < rig.baseline / DEPTHS[0]
         if not in_range or abs(across) > OFF_LINE_REFINED + 2 * drift**0.5:
             return None
-        if self._is_too_deep(left, own, other, step, disparity):
+        if not self._depth_check.passes((left, self._rights[-1]), (own, other), step, disparity):
             return None
         crowded = any(_passes_near(tool, own, CROWDED * radius) for tool in others)
         doubt = (CROWDED_DEPTH if crowded else JAW_DEPTH) * disparity**2 / rig.baseline
         variance = match[1][0, 0] * step**2 + drift + doubt**2
         lateral = own.tip_variance / rig.focal_length**2
         return Tip3D(*rig.triangulate(jaws.ray, disparity, (lateral, lateral, variance)))
-
-    def _is_too_deep(
-        self, left: Glimpse, own: Tracked, other: Tracked, step: float, disparity: float
-    ) -> bool:
-        """As is a match that slid along the teeth, or took the tissue between the jaws."""
-        now = left.seconds
-        self._checked = {i: c for i, c in self._checked.items() if 0 <= now - c[0] < CHECK_LASTS}
-        if own.id in self._checked and abs(disparity / self._checked[own.id][1] - 1) < CHECK_COVERS:
-            return False
-        around = self._disparity_around(left, own, other, step)
-        if around is None or around > DEEPER * disparity:
-            return True
-        if own.id:
-            self._checked[own.id] = now, disparity
-        return False
-
-    def _disparity_around(
-        self, left: Glimpse, own: Tracked, other: Tracked, step: float
-    ) -> float | None:
-        """That of the whole working end: coarser than that of the jaws, but harder to mistake."""
-        rig, right = self.rig, self._rights[-1]
-        step = SURROUNDINGS * max(step, JAW_RADIUS / USUAL_DEPTH / RADIUS)
-        wanted = Patch.around(left.picture, rig.left, np.array(own.tip), step)
-        scene = Patch.around(right.picture, rig.right, np.array(other.tip), step)
-        moved = np.array(other.velocity) * (left.seconds - right.seconds) / rig.focal_length
-        rough, across = wanted.ray - scene.ray - moved
-        spread = np.array([2 * TIP_DISAGREEMENT, OFF_LINE_REFINED / 2]) / step
-        match = align(wanted, scene, np.array([0, across]) / step, spread, slanted=True)
-        return match and float(rough - match[0][0] * step)
 
     def _right_at(
         self, seconds: float, tool: Tracked, step: float, per_metre: float

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from repfpn_detector.media.bag_writer import calibration
 from repfpn_detector.media.encodings import Picture
 from repfpn_detector.simulation import Scene, StereoCamera
+from repfpn_detector.tracking.glimpses import Glimpse
 from repfpn_detector.tracking.rig import NoDepthError, Rig
-from repfpn_detector.tracking.stereo import Glimpse, Stereo
+from repfpn_detector.tracking.stereo import Stereo
 from repfpn_detector.tracking.tracker import Tracker
 
 CAMERA = StereoCamera.of_size(640, 512)
@@ -104,9 +105,9 @@ def test_a_match_that_slides_along_toothed_jaws_gives_no_tip(detector):
     own, other = (min(eye.tools, key=lambda tool: tool.tip) for eye in (left, right))
     truth, errors = views[0].tools[0], []
     true_disparity = truth.tip[0] - views[1].tools[0].tip[0]
+    stereo = Stereo(Rig.of_infos(info("left"), info("right"), rectified=True))
     for slip in range(0, 24, 2):
         slipped = other._replace(tip=(own.tip[0] - true_disparity + slip, other.tip[1]))
-        stereo = Stereo(Rig.of_infos(info("left"), info("right"), rectified=True))
         tips = stereo.locate(left._replace(tools=[own]), right._replace(tools=[slipped]))
         errors += [np.linalg.norm(tip.position - truth.tip_3d) for tip in tips.values()]
     assert errors
