@@ -1,8 +1,8 @@
 """A second opinion on a tip's depth, from the whole working end around it.
 
 The jaws' match can slide along their teeth, or take the tissue between them, and the tip then lies
-centimetres too deep. A wider patch is coarser, but harder to mistake. A tip that is nearer than it
-is no sign of an error.
+centimetres too deep. A wider patch is coarser, but harder to mistake. Only a tip that lies deeper
+than that patch counts: a nearer one is usually right.
 """
 
 from __future__ import annotations
