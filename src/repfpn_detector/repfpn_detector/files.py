@@ -1,4 +1,4 @@
-"""Writing so that a reader, or a crash, sees the whole result or none of it."""
+"""Where to write, and how, so that a reader or a crash sees the whole result or none of it."""
 
 from __future__ import annotations
 
@@ -9,6 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from repfpn_detector.errors import InputError
+
+
+def cache_folder(name: str) -> Path:
+    """One of this user's, which may not exist yet."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "repfpn", name)
 
 
 @contextmanager

@@ -24,6 +24,7 @@ from repfpn_detector.ros.parameters import AT_CONFIGURE, Settings, declare
 from repfpn_detector.ros.pipeline import Pipeline
 from repfpn_detector.ros.rivals import Rivals
 from repfpn_detector.ros.session import ros_session
+from repfpn_detector.tracking.numbering import lasting_ids
 from repfpn_detector.tracking.tracker import Tracker
 from repfpn_detector.transport import NODE_PROFILE
 
@@ -57,8 +58,8 @@ class DetectorNode(LifecycleNode):
         self._configured: _Configured | None = None
         self._active: _Active | None = None
         self._backend_hangs = False
-        self._tracker = Tracker()
-        """It lasts as long as the node, so that no id is ever given twice."""
+        stream = f"{self.context.get_domain_id()} {self.resolve_topic_name('tools')}"
+        self._tracker = Tracker(lasting_ids(stream))
         self._diagnostics = Diagnostics(self)
         self._rivals = Rivals(self, self._on_rival)
         self.add_on_set_parameters_callback(self._on_parameters)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from scipy.optimize import linear_sum_assignment
@@ -29,9 +31,10 @@ class Followed(NamedTuple):
 class Tracker:
     """Tools look alike, jump, cross and leave, but each keeps to its port. Not thread-safe."""
 
-    def __init__(self) -> None:
+    def __init__(self, ids: Iterator[int] | None = None) -> None:
+        """New tools take their ids from `ids`, or else count from 1."""
         self._tracks: list[Track] = []
-        self._last_id = 0
+        self._ids = ids or itertools.count(1)
         self._stamp: float | None = None
         self._now = 0.0
 
@@ -64,11 +67,9 @@ class Tracker:
                 if costs[row][column] < UNFIT:
                     owners[row] = tracks[column]
                     owners[row].update(seen[row], now, timed=passed > 0)
-        current = []
-        for row, one in enumerate(seen):
-            if row not in owners:
-                self._last_id += 1
-            current.append(owners.get(row) or Track(self._last_id, one, now))
+        current = [
+            owners.get(row) or Track(next(self._ids), one, now) for row, one in enumerate(seen)
+        ]
         self._tracks = [*current, *(track for track in tracks if track not in current)][
             :MOST_TRACKS
         ]

@@ -42,3 +42,16 @@ def test_a_model_without_tips_says_so(rig, view):
     message = rig.ask(rig.image(view.image))
     assert not message.finds_tips
     assert [(tool.id > 0, tool.has_tip) for tool in message.tools] == [(True, False)] * 2
+
+
+def test_a_node_that_is_killed_and_started_again_gives_no_old_id(running, view):
+    before = {tool.id for tool in running.ask(running.image(view.image)).tools}
+    running.process.kill()
+    running.process.wait()
+    running.tools.clear()
+    running.start()
+    running.until(lambda: running.tools)
+    running.connect()
+    after = {tool.id for tool in running.ask(running.image(view.image[:, ::-1])).tools}
+    assert len(before) == len(after) == 2
+    assert min(after) > max(before)

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 import pytest
 from geometry_msgs.msg import PoseStamped
+from repfpn_msgs.msg import ToolTrack, ToolTrackArray
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from visualization_msgs.msg import MarkerArray
 
@@ -17,6 +18,7 @@ from repfpn_detector.simulation import Scene
 
 SCENE = Scene(3, classes=(0, 5))
 EXAMPLE = Path(__file__).parents[4] / "examples" / "follow_tip.py"
+SILENCE = "hold still: no message comes\n"
 
 
 class Endoscope:
@@ -67,7 +69,7 @@ def test_each_slot_gets_its_tools_tip_in_metres_and_the_example_follows_one(rig)
     scope.calibrate()
     command = [sys.executable, EXAMPLE, "--ros-args", "-r", f"__ns:={rig.namespace}"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as example:
-        assert example.stdout.readline().startswith("hold still")
+        assert next(line for line in example.stdout if line != SILENCE).startswith("hold still")
         messages = [scope.step() for _ in range(6)]
         rig.until(lambda: scope.poses and scope.poses[-1].header == messages[-1].header)
         time.sleep(0.3)
@@ -87,6 +89,21 @@ def test_each_slot_gets_its_tools_tip_in_metres_and_the_example_follows_one(rig)
     assert len(scope.markers[-1].markers) == 5
     assert len({line[1] for line in lines}) == 1
     assert np.float64(lines[-1][3:6]) == pytest.approx(np.multiply(forceps, (-1, -1, 1)), abs=0.005)
+
+
+def test_the_example_follows_no_untracked_tool_and_holds_still_in_a_silence(rig):
+    tools = rig.node.create_publisher(ToolTrackArray, "tools", 1)
+    untracked = ToolTrack(id=0, entry_side=ToolTrack.LEFT, has_tip_3d=True)
+    command = [sys.executable, EXAMPLE, "--ros-args", "-r", f"__ns:={rig.namespace}"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as example:
+        try:
+            rig.until(lambda: tools.get_subscription_count() == 2)
+            assert example.stdout.readline() == SILENCE
+            tools.publish(ToolTrackArray(status=ToolTrackArray.OK, tools=[untracked]))
+            answer = next(line for line in example.stdout if line != SILENCE)
+            assert (answer, example.stdout.readline()) == ("hold still: not seen\n", SILENCE)
+        finally:
+            example.send_signal(signal.SIGINT)
 
 
 def test_whatever_spoils_depth_leaves_2d_results_and_names_the_cause(rig):

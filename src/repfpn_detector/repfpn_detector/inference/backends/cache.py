@@ -7,11 +7,10 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TypeVar
 
 from repfpn_detector.errors import BackendError
-from repfpn_detector.files import replace_file
+from repfpn_detector.files import cache_folder, replace_file
 from repfpn_detector.inference.bundle import digest
 
 Loaded = TypeVar("Loaded")
@@ -25,8 +24,7 @@ class EngineCache:
     """The engine for one graph on one `platform`: the runtime's version, device and options."""
 
     def __init__(self, graph: bytes, platform: str, suffix: str = ".engine") -> None:
-        home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-        self.folder = Path(home, "repfpn", "engines")
+        self.folder = cache_folder("engines")
         self._key = digest(graph + platform.encode())[:24]
         self.engine = self.folder / f"{self._key}{suffix}"
         self.timings = self.folder / f"{digest(platform.encode())[:24]}.timings"
