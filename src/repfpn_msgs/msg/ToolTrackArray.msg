@@ -8,7 +8,7 @@ uint8 OK=1
 uint8 BLIND=2
 # The camera keeps sending the same pixels.
 uint8 FROZEN=3
-# This frame was unreadable, the backend failed on it, or a second camera or node shares a topic.
+# This frame was unreadable, the backend failed on it, or another camera, node or bag shares a topic.
 uint8 FAULT=4
 
 # The image's own header. When there is no image, the node's time and the last frame_id.

@@ -104,6 +104,7 @@ class DetectorNode(LifecycleNode):
 
     def on_deactivate(self, _: Any) -> Any:
         if self._active:
+            self._rivals.withdraw()
             self._active.camera.close()
             self._backend_hangs = not self._active.pipeline.stop()
             self._active = None
@@ -135,10 +136,10 @@ class DetectorNode(LifecycleNode):
         if not (self._active and self._configured):
             self._diagnostics.idle()
             return
-        (pipeline, camera), (bundle, detector, _) = self._active, self._configured
+        (pipeline, camera), (bundle, detector, outputs) = self._active, self._configured
         pipeline.count_lost(camera.follow())
         pipeline.beat()
-        self._rivals.claim()
+        self._rivals.claim(outputs.has_sent)
         fixed = {"model": bundle.manifest.name, "backend": detector.backend.description}
         self._diagnostics.active(pipeline, camera, fixed)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -15,6 +16,7 @@ from repfpn_detector.inference.detector import Detector
 from repfpn_detector.ros.messages import label_message
 
 DEPTH = 10
+REMEMBERED = 64
 
 
 class Outputs:
@@ -24,10 +26,19 @@ class Outputs:
         self._node, self._detector = node, detector
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self.detections = node.create_publisher(Detection2DArray, "detections", DEPTH)
-        self.tools = node.create_publisher(ToolTrackArray, "tools", DEPTH)
+        self._tools = node.create_publisher(ToolTrackArray, "tools", DEPTH)
         self.overlay = node.create_publisher(Image, "overlay", 1)
         self._labels = node.create_publisher(LabelInfo, "label_info", latched)
         self._vision = node.create_publisher(VisionInfo, "vision_info", latched)
+        self._sent: deque[Any] = deque(maxlen=REMEMBERED)
+
+    def publish_tools(self, message: Any) -> None:
+        self._sent.appendleft(message)
+        self._tools.publish(message)
+
+    def has_sent(self, tools: Any) -> bool:
+        """Lately. It goes by the contents, since rclpy does not say who sent a message."""
+        return tools in self._sent.copy()
 
     def announce(self, bundle: Bundle) -> None:
         """Say which model runs, with which classes and threshold."""
@@ -44,5 +55,5 @@ class Outputs:
         )
 
     def close(self) -> None:
-        for publisher in (self.detections, self.tools, self.overlay, self._labels, self._vision):
+        for publisher in (self.detections, self._tools, self.overlay, self._labels, self._vision):
             self._node.destroy_publisher(publisher)

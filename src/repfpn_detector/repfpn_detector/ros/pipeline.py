@@ -102,7 +102,7 @@ class Pipeline:
                 header = Header(
                     stamp=self._node.get_clock().now().to_msg(), frame_id=self._frame_id
                 )
-                self._outputs.tools.publish(tools_message(header, verdict, self._detector))
+                self._outputs.publish_tools(tools_message(header, verdict, self._detector))
 
     def stop(self) -> bool:
         """Nothing is published afterwards. False if the backend hangs."""
@@ -141,7 +141,7 @@ class Pipeline:
         with self.lock:
             if not self._stopped:
                 verdict = self.health.verdict(time.monotonic())
-                self._outputs.tools.publish(
+                self._outputs.publish_tools(
                     tools_message(header, verdict, self._detector, seen.tools)
                 )
 
@@ -153,7 +153,7 @@ class Pipeline:
             verdict = self.health.faulted(
                 cause, time.monotonic(), bad_image=isinstance(error, InputError)
             )
-            self._outputs.tools.publish(tools_message(header, verdict, self._detector))
+            self._outputs.publish_tools(tools_message(header, verdict, self._detector))
             self._node.get_logger().error(
                 f"No detections for a frame: {cause}", throttle_duration_sec=LOG_INTERVAL
             )

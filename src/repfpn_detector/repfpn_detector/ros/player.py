@@ -18,6 +18,7 @@ from repfpn_detector.errors import InputError
 from repfpn_detector.media.bag_reader import IMAGE_TYPES, read_bag
 from repfpn_detector.media.frames import SECOND
 from repfpn_detector.ros.messages import message_class
+from repfpn_detector.ros.rivals import CLAIMS
 from repfpn_detector.ros.session import ros_session
 
 DEPTH = 10
@@ -33,7 +34,7 @@ class Player:
     """Publishes the recorded bytes, reliably, on the recorded topics under `prefix`."""
 
     def __init__(self, node: Any, path: Path, stop: threading.Event, prefix: str = "") -> None:
-        self._path, self._stop = path, stop
+        self._node, self._path, self._stop = node, path, stop
         self._publishers: dict[str, Any] = {}
         self._images: list[Any] = []
         with read_bag(path) as reader:
@@ -58,6 +59,7 @@ class Player:
 
     def play(self, rate: float, sending: Callable[[str, int], None] = lambda *_: None) -> int:
         """Play once, telling `sending` of each topic and recorded time. Gives the count."""
+        self._give_way()
         count = 0
         with read_bag(self._path) as reader:
             start = time.monotonic()
@@ -72,6 +74,19 @@ class Player:
         for publisher in self._publishers.values():
             publisher.wait_for_all_acked(Duration(seconds=1))
         return count
+
+    def _give_way(self) -> None:
+        """A recorded session holds old answers, which must not mix with a detector's new ones."""
+        claims = (t for t, _ in self._node.get_topic_names_and_types() if t.endswith(CLAIMS))
+        ends = (
+            end for topic in claims for end in self._node.get_subscriptions_info_by_topic(topic)
+        )
+        detectors = {(end.node_name, end.node_namespace) for end in ends}
+        for topic, publisher in list(self._publishers.items()):
+            others = self._node.get_publishers_info_by_topic(publisher.topic_name)
+            if any((end.node_name, end.node_namespace) in detectors for end in others):
+                log.info("Skipping %s: a running detector publishes it", topic)
+                self._node.destroy_publisher(self._publishers.pop(topic))
 
 
 def _qos(connection: Connection) -> Any:

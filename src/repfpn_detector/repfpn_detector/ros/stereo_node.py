@@ -69,7 +69,7 @@ class StereoPipeline(Pipeline):
                 self.caution = f"no 3D: {cause}", time.monotonic()
             self._tips.publish(header, seen.tools, tips)
             message = tools_message(header, verdict, self._detector, seen.tools)
-            self._outputs.tools.publish(add_depth(message, tips, cause))
+            self._outputs.publish_tools(add_depth(message, tips, cause))
 
 
 class StereoNode(node.DetectorNode):

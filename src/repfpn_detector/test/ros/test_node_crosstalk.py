@@ -3,6 +3,7 @@
 import time
 
 import pytest
+from repfpn_msgs.msg import ToolTrackArray
 from sensor_msgs.msg import Image
 
 from repfpn_detector.simulation import Scene
@@ -61,6 +62,20 @@ def test_no_frame_is_ok_while_two_nodes_publish_the_same_tools(running, new_rig)
     assert len(rig.detect(rig.image(LIVE.render(0).image)).detections) == 2
     # It stays in the graph for 20 s.
     second.process.kill()
+    rig.until(lambda: is_ok(rig), 10)
+
+
+def test_no_frame_is_ok_while_a_bag_plays_old_tools(running):
+    rig = running
+    old = show(rig)
+    player = rig.node.create_publisher(ToolTrackArray, "tools", 10)
+    rig.until(lambda: player.get_subscription_count() == 2)
+    assert all(is_ok(rig) for _ in range(20)), "a player that is paused does no harm"
+    old.tools[0].id += 1000
+    timer = rig.node.create_timer(0.05, lambda: player.publish(old))
+    message = rig.until(lambda: (m := show(rig)).status == m.FAULT and m, 5)
+    assert "such as a bag's player" in message.detail
+    timer.cancel()
     rig.until(lambda: is_ok(rig), 10)
 
 

@@ -5,7 +5,7 @@ import pytest
 from vision_msgs.msg import Detection2DArray
 
 from repfpn_detector import Detector
-from repfpn_detector.media.bag_writer import record
+from repfpn_detector.media.bag_writer import new_bag, record
 from repfpn_detector.media.drawing import PALETTE
 from repfpn_detector.media.sources import open_source
 from repfpn_detector.media.vision_msgs import from_message
@@ -26,6 +26,20 @@ def test_a_played_bag_comes_out_as_detections_that_match_its_truth(rig, case, tm
     assert [m.header for m in rig.detections] == [m.header for m in truths]
     pairs = zip(truths, rig.detections, strict=True)
     assert score([(from_message(t, 7), from_message(d, 7)) for t, d in pairs]).top_class.map50 > 0.9
+
+
+def test_a_recorded_session_plays_without_the_answers_that_the_node_now_gives(rig, case, tmp_path):
+    with new_bag(tmp_path / "session") as bag:
+        for frame in open_source(str(case[0]), truth=True).at_rate(5).frames:
+            bag.write_image(frame, None)
+            for topic in ("detections", "earlier"):
+                bag.write_detections(f"{rig.namespace}/{topic}", frame, frame.truth, [900, 901])
+    earlier = rig.listen(Detection2DArray, "earlier")
+    with subprocess.Popen([*REPFPN, "play", tmp_path / "session", "--wait"]) as player:
+        rig.start("-r", "image_raw:=/image_raw")
+    assert player.returncode == 0
+    rig.until(lambda: len(earlier) == 6 and len(rig.detections) >= 6)
+    assert [sorted(d.id for d in m.detections) for m in rig.detections] == [["1", "2"]] * 6
 
 
 def test_the_demo_prints_rate_latency_and_accuracy_and_leaves_a_video(case, tmp_path):
