@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import signal
+import sys
 import time
 from importlib.util import find_spec
+from itertools import permutations
 from pathlib import Path
 from typing import Annotated
 
@@ -51,6 +54,7 @@ def detect(
     from repfpn_detector.media.results import detect_all
 
     frames = open_source(source, topic)
+    jsonl, video, bag = (path and path.expanduser() for path in (jsonl, video, bag))
     _refuse_overwriting(Path(source).expanduser(), [path for path in (jsonl, video, bag) if path])
     with starting_up():
         detector = Detector.load(model, backend=backend, precision=precision, confidence=confidence)
@@ -62,12 +66,14 @@ def detect(
 
 def _refuse_overwriting(source: Path, outputs: list[Path]) -> None:
     from repfpn_detector.media.images import SUFFIXES
+    from repfpn_detector.media.video import is_recording
 
-    if len({path.resolve() for path in outputs}) < len(outputs):
-        raise InputError("two outputs have the same name")
+    if any(a.resolve().is_relative_to(b.resolve()) for a, b in permutations(outputs, 2)):
+        raise InputError("two outputs have the same name, or one lies inside another")
     for path in filter(Path.is_file, outputs):
         is_input = source.exists() and path.samefile(source)
-        if is_input or path.suffix.lower() in {*SUFFIXES, ".db3", ".mcap", ".yaml"}:
+        holds_frames = path.suffix.lower() in {*SUFFIXES, ".db3", ".mcap", ".zstd", ".yaml"}
+        if is_input or holds_frames or is_recording(path):
             raise InputError(f"writing {path} would destroy frames: choose another name")
 
 
@@ -157,6 +163,7 @@ def bench(
 def main() -> None:
     """The console script."""
     keep_large_blocks()
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Removes half a bag.
     run(app)
 
 

@@ -60,6 +60,10 @@ def test_a_bag_goes_in_and_every_frame_comes_out_in_each_form(case, tmp_path):
         (("detect", "a.png", "--model", "nope"), "endovis17-paper"),
         (("detect", "a.png", "--video", "out.gif"), ".mp4"),
         (("detect", "a.png", "--jsonl", "a.png"), "destroy"),
+        (("detect", "--jsonl", "case.mp4", "a.png"), "destroy"),
+        (("detect", "--video", "case.mp4", "a.png"), "destroy"),
+        (("detect", "a.png", "--bag", "out", "--jsonl", "out/a.jsonl"), "inside another"),
+        (("detect", "a.png", "--jsonl", "notes.txt", "--video", "a.png/a.mp4"), "a.png"),
         (("bag", "a.png", "."), "already exists"),
     ],
 )
@@ -69,12 +73,23 @@ def test_bad_input_gives_one_clear_error_and_destroys_nothing(
     monkeypatch.chdir(tmp_path)
     (tmp_path / "notes.txt").write_text("not a video\n" * 500)
     cv2.imwrite("a.png", np.zeros((8, 8, 3), np.uint8))
+    recording = cv2.VideoWriter("case.mp4", cv2.VideoWriter.fourcc(*"mp4v"), 25, (16, 16))
+    recording.write(np.zeros((16, 16, 3), np.uint8))
+    recording.release()
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     result = repfpn(*arguments)
     assert result.returncode == 1
     assert cause in result.stderr.splitlines()[-1]
     assert "Traceback" not in result.stderr
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_detect_replaces_its_own_results_and_says_when_it_could_not_see(tmp_path, view):
+    cv2.imwrite(str(tmp_path / "ten-bit.png"), view.image.astype(np.uint16) * 4)
+    for _ in range(2):
+        result = repfpn("detect", tmp_path, "--jsonl", "tools.txt", "--video", "tools.mp4")
+        assert result.returncode == 0, result.stderr
+    assert "ten-bit.png, are too dark" in result.stderr
 
 
 def test_bench_prints_each_stage_and_the_device():

@@ -58,7 +58,6 @@ class Detector:
         self.finds_tips = finds_tips
         self.confidence = confidence
         self.overlap = overlap
-        """The IoU above which two candidates are the same tool."""
         self._stretch = stretch
         self._count_votes = _load_compiled().count_votes
         self._mounted: Floats | None = None
@@ -100,8 +99,20 @@ class Detector:
             raise InputError(f"confidence must be above 0 and at most 1, not {value}")
         self._confidence = value
 
-    def limit_classes(self, names: Iterable[str]) -> None:
+    @property
+    def overlap(self) -> float:
+        """The IoU above which two candidates are the same tool."""
+        return self._overlap
+
+    @overlap.setter
+    def overlap(self, value: float) -> None:
+        if not 0 < value <= 1:
+            raise InputError(f"overlap must be above 0 and at most 1, not {value}")
+        self._overlap = value
+
+    def limit_classes(self, names: str | Iterable[str]) -> None:
         """Name every tool as one of these; with none, as any class. The same tools are found."""
+        names = [names] if isinstance(names, str) else names
         wanted, known = {name.lower() for name in names}, [name.lower() for name in self.classes]
         if unknown := sorted(wanted.difference(known)):
             raise InputError(f"no class '{unknown[0]}': the model has {', '.join(self.classes)}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,11 @@ from repfpn_detector.media.bag_writer import TRUTH_TOPIC
 from repfpn_detector.media.encodings import picture_of
 from repfpn_detector.media.endovis import CLASSES
 from repfpn_detector.media.frames import SECOND, Frame, Source, nanoseconds
-from repfpn_detector.media.vision_msgs import from_message
+from repfpn_detector.media.vision_msgs import DETECTIONS_TYPE, from_message
 
 IMAGE_TYPES = (IMAGE_TYPE, COMPRESSED_TYPE)
+TIMED_FRAMES = 26
+"""The first of a topic, which give its rate: other topics may go on for longer."""
 
 
 @contextmanager
@@ -30,16 +33,20 @@ def read_bag(path: Path) -> Iterator[Reader]:
     try:
         with Reader(path) as reader:
             yield reader
-    except (ReaderError, SerdeError, apsw.Error, FileNotFoundError) as error:
+    except (ReaderError, SerdeError, apsw.Error, EOFError, FileNotFoundError) as error:
         raise InputError(f"{path} is damaged or is not a ROS 2 bag: {error}") from None
 
 
 def messages(path: Path, topic: str) -> Iterator[Any]:
     """A topic's messages in the order of recording; none if the bag lacks the topic."""
+    return (message for _, message in _timed_messages(path, topic))
+
+
+def _timed_messages(path: Path, topic: str) -> Iterator[tuple[int, Any]]:
     with read_bag(path) as reader:
         if connections := [c for c in reader.connections if c.topic == topic]:
-            for connection, _, data in reader.messages(connections):
-                yield typestore().deserialize_cdr(data, connection.msgtype)
+            for connection, recorded, data in reader.messages(connections):
+                yield recorded, typestore().deserialize_cdr(data, connection.msgtype)
 
 
 def image_topic(path: Path, wanted: str | None = None) -> str:
@@ -61,21 +68,23 @@ def image_topic(path: Path, wanted: str | None = None) -> str:
 def open_bag(path: Path, topic: str | None = None, *, truth: bool = False) -> Source:
     """Frames keep their headers' stamps, by which any ground truth is paired with them."""
     name = image_topic(path, topic)
-    labels = {
-        nanoseconds(message.header): from_message(message, len(CLASSES))
-        for message in (messages(path, TRUTH_TOPIC) if truth else ())
-    }
     with read_bag(path) as reader:
         count = sum(c.msgcount for c in reader.connections if c.topic == name)
-        seconds = reader.duration / SECOND
+        kinds = {c.msgtype for c in reader.connections if c.topic == TRUTH_TOPIC}
+    labels = {
+        nanoseconds(message.header): from_message(message, len(CLASSES))
+        for message in (messages(path, TRUTH_TOPIC) if truth and kinds == {DETECTIONS_TYPE} else ())
+    }
+    times = [recorded for recorded, _ in islice(_timed_messages(path, name), TIMED_FRAMES)]
+    seconds = (max(times, default=0) - min(times, default=0)) / SECOND
 
     def frames() -> Iterator[Frame]:
-        for index, message in enumerate(messages(path, name)):
+        for index, (recorded, message) in enumerate(_timed_messages(path, name)):
             try:
                 picture = picture_of(message)
             except InputError as error:
                 raise InputError(f"{path}, image {index} of {name}: {error}") from None
-            stamp = nanoseconds(message.header)
-            yield Frame(str(index), picture, stamp, labels.get(stamp), message.header.frame_id)
+            stamp, frame_id = nanoseconds(message.header), message.header.frame_id
+            yield Frame(str(index), picture, stamp, labels.get(stamp), frame_id, recorded=recorded)
 
-    return Source(frames(), (count - 1) / seconds if count > 1 and seconds > 1e-3 else 1.0, count)
+    return Source(frames(), (len(times) - 1) / seconds if seconds > 1e-3 else 1.0, count)

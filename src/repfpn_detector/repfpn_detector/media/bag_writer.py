@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 from rosbags.interfaces import Connection
 from rosbags.rosbag2 import Writer
 
+from repfpn_detector.errors import RepFPNError
 from repfpn_detector.files import new_folder
 from repfpn_detector.inference.detections import Detections
 from repfpn_detector.media.bag_types import (
@@ -31,7 +33,7 @@ DETECTIONS_TOPIC = "/detections"
 
 
 class BagWriter:
-    """Messages about frames, recorded at each frame's stamp. Made by `new_bag`."""
+    """Messages about frames, each recorded when its frame was, or else at its stamp."""
 
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
@@ -63,9 +65,8 @@ class BagWriter:
         store, kind = typestore(), message.__msgtype__
         if topic not in self._connections:
             self._connections[topic] = self._writer.add_connection(topic, kind, typestore=store)
-        self._writer.write(
-            self._connections[topic], frame.stamp, store.serialize_cdr(message, kind)
-        )
+        when = frame.stamp if frame.recorded is None else frame.recorded
+        self._writer.write(self._connections[topic], when, store.serialize_cdr(message, kind))
 
 
 def calibration(camera: StereoCamera, eye: Eye) -> dict[str, Any]:
@@ -83,8 +84,11 @@ def calibration(camera: StereoCamera, eye: Eye) -> dict[str, Any]:
 @contextmanager
 def new_bag(path: Path) -> Iterator[BagWriter]:
     """The bag appears at `path` only once it is whole."""
-    with new_folder(path) as draft, Writer(draft, version=8) as writer:
-        yield BagWriter(writer)
+    try:
+        with new_folder(path) as draft, Writer(draft, version=8) as writer:
+            yield BagWriter(writer)
+    except sqlite3.Error as error:
+        raise RepFPNError(f"cannot write the bag {path}: {error}") from None
 
 
 def record(source: Source, path: Path) -> int:

@@ -29,6 +29,8 @@ class Frame:
     frame_id: str = CAMERA_FRAME
     right: Frame | None = None
     """The other eye's, from a stereo source."""
+    recorded: int | None = None
+    """When its bag got it, in nanoseconds. Unlike a camera's stamps, these always keep order."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Source:
             if right:
                 skew = round((right.stamp - frame.stamp) * self.rate / rate)
                 right = replace(right, stamp=stamp + skew)
-            return replace(frame, stamp=stamp, right=right)
+            return replace(frame, stamp=stamp, right=right, recorded=None)
 
         frames = (stamped(frame, stamp_of(index, rate)) for index, frame in enumerate(self.frames))
         return replace(self, frames=frames, rate=rate)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import re
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -18,6 +19,7 @@ from repfpn_detector.inference.detector import LONGEST_SIDE, check_size
 SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp"})
 _REDUCTIONS = {4: cv2.IMREAD_REDUCED_GRAYSCALE_4, 2: cv2.IMREAD_REDUCED_GRAYSCALE_2, 1: 0}
 """Another flag adds the colour."""
+_FRACTION = re.compile(r"(?<=[0-9]\.)[0-9]+$")
 
 
 def reduction_of(size: tuple[int, int], least: tuple[int, int] | None) -> int:
@@ -49,6 +51,8 @@ def decode_reduced(
     except (OSError, ValueError):
         raise InputError("the data is empty, damaged or not in a known image format") from None
     check_size(*header.size)
+    if header.format != "JPEG" and _is_stack(header):
+        raise InputError("the file holds several frames: save each as an image of its own")
     # Some versions of OpenCV would fill in the rest of a JPEG that stops short of its end marker.
     whole = not data.startswith(b"\xff\xd8") or data.find(b"\xff\xd9", stream.tell()) >= 0
     if header.format == "JPEG":
@@ -57,6 +61,18 @@ def decode_reduced(
     if image is None:
         raise InputError(f"the {header.format} image is truncated or damaged")
     return image, max(header.size) // max(image.shape[:2])
+
+
+def _is_stack(header: Image.Image) -> bool:
+    """A second page of another size is only a thumbnail."""
+    if not getattr(header, "is_animated", False):
+        return False
+    size = header.size
+    with suppress(EOFError, OSError, ValueError):
+        header.seek(1)
+    stacked = header.size == size
+    header.seek(0)
+    return stacked
 
 
 def read_image(path: Path, flags: int = cv2.IMREAD_COLOR) -> Pixels:
@@ -80,4 +96,12 @@ def entries(folder: Path) -> list[Path]:
 
 
 def image_files(folder: Path) -> list[Path]:
-    return [path for path in entries(folder) if path.suffix.lower() in SUFFIXES]
+    """In natural order, except that times such as 1.04 and 1.2 go by their values."""
+    paths = [path for path in entries(folder) if path.suffix.lower() in SUFFIXES]
+    fractions = [match[0] for path in paths if (match := _FRACTION.search(path.stem))]
+    # Only a counter after the point, or a fixed width, gives such as 1.10.
+    if not fractions or any(len(digits) > 1 and digits.endswith("0") for digits in fractions):
+        return paths
+    width = max(map(len, fractions))
+    padded = {p: _FRACTION.sub(lambda m: m[0].ljust(width, "0"), p.stem) for p in paths}
+    return sorted(paths, key=lambda path: natural_order(Path(padded[path])))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -17,9 +18,12 @@ from repfpn_detector.media.drawing import annotate
 from repfpn_detector.media.frames import SECOND, Source
 from repfpn_detector.media.overlapping import read_ahead, write_behind
 from repfpn_detector.media.video import VideoWriter
+from repfpn_detector.stream.view import is_blind
 from repfpn_detector.tracking.tracker import Tracker
 
 SIMULATED_CAPTION = "Simulated scene"
+
+log = logging.getLogger(__name__)
 
 
 def json_line(name: str, tools: Detections, classes: Sequence[str], ids: Sequence[int]) -> str:
@@ -56,15 +60,16 @@ def detect_all(
     first = next(frames)  # A source that cannot be read must not cost an earlier result.
     tracker = Tracker()
     frame_count = tool_count = 0
+    blind: list[str] = []
     caption = SIMULATED_CAPTION if source.simulated else ""
     with ExitStack() as stack:
-        if video:
-            film = stack.enter_context(VideoWriter(video, source.rate))
-            write = stack.enter_context(write_behind(film.write))
         if bag:
             from repfpn_detector.media.bag_writer import DETECTIONS_TOPIC, new_bag
 
             recording = stack.enter_context(new_bag(bag))
+        if video:
+            film = stack.enter_context(VideoWriter(video, source.rate))
+            write = stack.enter_context(write_behind(film.write))
         lines = None if video or bag else sys.stdout
         if jsonl:
             jsonl.parent.mkdir(parents=True, exist_ok=True)
@@ -72,6 +77,8 @@ def detect_all(
         for frame in chain([first], frames):
             tools = detector(frame.picture.pixels, rgb=frame.picture.rgb)
             ids = tracker.update(tools, frame.stamp / SECOND).ids if track else [0] * len(tools)
+            if not len(tools) and is_blind(detector.backend.input):
+                blind.append(frame.name)
             if lines:
                 print(json_line(frame.name, tools, detector.classes, ids), file=lines)
             if video:
@@ -79,4 +86,10 @@ def detect_all(
             if bag:
                 recording.write_detections(DETECTIONS_TOPIC, frame, tools, ids)
             frame_count, tool_count = frame_count + 1, tool_count + len(tools)
+    if blind:
+        log.warning(
+            "%d frames, the first being %s, are too dark, bright or blurred to show any tool",
+            len(blind),
+            blind[0],
+        )
     return frame_count, tool_count

@@ -52,7 +52,7 @@ def open_source(name: str, topic: str | None = None, *, truth: bool = False) -> 
     case_frames = endovis.frames_folder(path)
     paths = image_files(case_frames or path)
     if not paths:
-        inside = [entry for entry in entries(path) if entry.is_dir()]
+        inside = [entry for entry in entries(path) if entry.is_dir() or is_bag(entry)]
         hint = f"; name one sequence, such as {inside[0]}" if inside else ""
         raise InputError(f"{path} holds no images and is not a bag{hint}")
     if case_frames and truth and endovis.is_labelled(path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 from types import TracebackType
@@ -9,39 +10,80 @@ from types import TracebackType
 import cv2
 
 from repfpn_detector.arrays import Pixels
-from repfpn_detector.errors import InputError
+from repfpn_detector.errors import InputError, RepFPNError
 from repfpn_detector.inference.detector import check_size
 from repfpn_detector.media.encodings import Picture
-from repfpn_detector.media.frames import Frame, Source, stamp_of
+from repfpn_detector.media.frames import FIRST_STAMP, SECOND, Frame, Source
 
 CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
 COUNTED = (".mp4", ".mov", ".avi")
-"""Containers that state their number of frames; for others OpenCV only guesses it."""
-LEAST_DECODED = 0.9
-"""A trimmed file may hold a few more frames than it shows."""
+"""Containers that state their pictures' length; for others it is a guess, or the sound's."""
+LEAST_SHOWN = 0.9
+SLACK = 0.5
+"""Seconds by which a whole video may fall short of its stated length."""
+RETRIES = 100
+"""A damaged packet fails as the end does, but frames come after it."""
+MARK = b"\0\0\0\x18freemade by RepFPN.\n"
+"""Ends our own videos, to tell them from recordings. It is an empty box, which players skip."""
+
+log = logging.getLogger(__name__)
 
 
 def open_video(path: Path) -> Source:
-    """Frames are stamped at the file's nominal rate."""
-    capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
-    codec = int(capture.get(cv2.CAP_PROP_FOURCC))
-    if not capture.isOpened() or codec == int.from_bytes(b"ansi", "little"):  # FFmpeg plays text.
+    """Frames keep the intervals at which they were recorded."""
+    capture = _capture(path)
+    if not capture.isOpened():
         raise InputError(f"{path} is damaged, or is not a video, an image or a bag")
     check_size(
         *(int(capture.get(p)) for p in (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT))
     )
     rate = capture.get(cv2.CAP_PROP_FPS) or 25.0
-    count = int(capture.get(cv2.CAP_PROP_FRAME_COUNT)) if path.suffix.lower() in COUNTED else 0
+    count = max(0, int(capture.get(cv2.CAP_PROP_FRAME_COUNT)))
+    counted = path.suffix.lower() in COUNTED
 
     def frames() -> Iterator[Frame]:
-        index = 0
+        index, stamp, period, last = 0, FIRST_STAMP, round(SECOND / rate), 0
         while (read := capture.read())[0]:
-            yield Frame(str(index), Picture(read[1]), stamp_of(index, rate))
-            index += 1
-        if index < max(1, LEAST_DECODED * count):
-            raise InputError(f"{path} is truncated or damaged: it ends after {index} frames")
+            # It is zero for some frames, and starts again where files were joined.
+            position = round(capture.get(cv2.CAP_PROP_POS_MSEC) * SECOND / 1000)
+            if index:
+                period = position - last if position > last else period
+                stamp += period
+            yield Frame(str(index), Picture(read[1]), stamp)
+            index, last = index + 1, position
+        shown, stated = (stamp + period - FIRST_STAMP) / SECOND, count / rate
+        # A clip that was cut without encoding it again holds frames that it does not show.
+        short = index < count and shown < stated - 1e-3 and _packets(path) < count
+        cut = short and counted and shown < LEAST_SHOWN * stated
+        if cut or not index or any(capture.grab() for _ in range(RETRIES)):
+            raise InputError(f"{path} is truncated or damaged: reading stops after {index} frames")
+        if short and shown < stated - SLACK:
+            log.warning("%s may be truncated: it shows %.1f s of %.1f", path, shown, stated)
 
-    return Source(frames(), rate, count or None)
+    return Source(frames(), rate, count if counted and count else None)
+
+
+def is_recording(path: Path) -> bool:
+    """Whether the file is a video that `VideoWriter` did not make."""
+    with path.open("rb") as file:
+        if file.read(1) in b"{":  # Empty or JSON, which FFmpeg would complain of.
+            return False
+        file.seek(max(0, path.stat().st_size - len(MARK)))
+        return file.read() != MARK and _capture(path).isOpened()
+
+
+def _capture(path: Path) -> cv2.VideoCapture:
+    capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
+    if capture.get(cv2.CAP_PROP_FOURCC) == int.from_bytes(b"ansi", "little"):  # FFmpeg plays text.
+        capture.release()
+    return capture
+
+
+def _packets(path: Path) -> int:
+    """How many frames the file holds, without decoding them."""
+    capture = _capture(path)
+    capture.set(cv2.CAP_PROP_FORMAT, -1)
+    return sum(iter(capture.grab, False))
 
 
 class VideoWriter:
@@ -52,13 +94,12 @@ class VideoWriter:
             raise InputError(f"the video's name, {path}, must end in one of {', '.join(CODECS)}")
         self._path, self._rate = path, rate
         self._writer = cv2.VideoWriter()
-        self._size = (0, 0)
+        self._size, self._count = (0, 0), 0
 
     def write(self, image: Pixels) -> None:
         height, width = image.shape[:2]
         if not self._writer.isOpened():
             self._size = width + width % 2, height + height % 2
-            self._path.parent.mkdir(parents=True, exist_ok=True)
             codec = cv2.VideoWriter.fourcc(*CODECS[self._path.suffix.lower()])
             rate = round(self._rate, 2) or 1.0  # MPEG-4 cannot store every fraction.
             if not self._writer.open(str(self._path.absolute()), codec, rate, self._size):
@@ -66,11 +107,20 @@ class VideoWriter:
         self._writer.write(
             image if (width, height) == self._size else cv2.resize(image, self._size)
         )
+        self._count += 1
 
     def __enter__(self) -> VideoWriter:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._path.touch()
         return self
 
     def __exit__(
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         self._writer.release()
+        if self._count:
+            with self._path.open("ab") as file:
+                file.write(MARK)
+            # OpenCV does not say when writing fails.
+            if not error and _packets(self._path) < self._count:
+                raise RepFPNError(f"{self._path} could not be written whole: is the disk full?")

@@ -1,0 +1,98 @@
+import resource
+import signal
+import struct
+
+import numpy as np
+import pytest
+
+from repfpn_detector.errors import InputError, RepFPNError
+from repfpn_detector.media.video import CODECS, MARK, VideoWriter, is_recording, open_video
+
+FRAMES = 40
+TICKS = 512
+"""Of a frame at 25 Hz, in an MP4 that OpenCV writes."""
+
+
+def write(path, view):
+    with VideoWriter(path, 25) as video:
+        for shift in range(FRAMES):
+            video.write(np.roll(view.image[::4, ::4], shift, axis=1))
+    return bytearray(path.read_bytes())
+
+
+def periods(path):
+    """In milliseconds."""
+    return (np.diff([frame.stamp for frame in open_video(path).frames]) / 1e6).tolist()
+
+
+@pytest.mark.parametrize("suffix", CODECS)
+def test_our_own_video_reads_whole_and_is_told_from_a_recording(tmp_path, view, suffix, capfd):
+    path = tmp_path / f"clip{suffix}"
+    data = write(path, view)
+    assert periods(path) == [40] * (FRAMES - 1)
+    assert not is_recording(path)
+    assert capfd.readouterr().err == ""
+    path.write_bytes(data.removesuffix(MARK))
+    assert is_recording(path)
+
+
+def test_a_truncated_video_is_an_error(tmp_path, view):
+    path = tmp_path / "clip.avi"
+    data = write(path, view)
+    path.write_bytes(data[: len(data) // 2])
+    with pytest.raises(InputError, match="truncated"):
+        periods(path)
+
+
+def test_a_truncated_video_that_only_guesses_its_length_is_warned_of(tmp_path, view, caplog):
+    path = tmp_path / "clip.mkv"
+    data = write(path, view)
+    path.write_bytes(data[: len(data) // 3])
+    assert len(periods(path)) < FRAMES / 2
+    assert "may be truncated" in caplog.text
+
+
+def test_a_damaged_frame_is_not_taken_for_the_end(tmp_path, view):
+    path = tmp_path / "clip.avi"
+    data = write(path, view)
+    start = len(data)
+    for _ in range(2):
+        start = data.rindex(b"\xff\xd8\xff", 0, start)
+    end = data.index(b"\xff\xd9", start)
+    data[start:end] = bytes(end - start)
+    path.write_bytes(data)
+    with pytest.raises(InputError, match=f"damaged.* {FRAMES - 2} frames"):
+        periods(path)
+
+
+def test_a_clip_that_was_cut_without_encoding_is_whole(tmp_path, view):
+    path = tmp_path / "clip.mp4"
+    data = write(path, view)
+    struct.pack_into(">II", data, data.rindex(b"elst") + 12, 40 * (FRAMES - 10), 10 * TICKS)
+    path.write_bytes(data)
+    assert periods(path) == [40] * (FRAMES - 11)
+
+
+def test_a_gap_in_a_recording_stays_a_gap(tmp_path, view):
+    path = tmp_path / "clip.mp4"
+    data = write(path, view)
+    times = data.rindex(b"stts") + 8
+    data[times : times + 12] = struct.pack(">7I", 3, 5, TICKS, 1, 50 * TICKS, FRAMES - 6, TICKS)
+    for box in (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stts"):
+        size = data.rindex(box) - 4
+        struct.pack_into(">I", data, size, struct.unpack_from(">I", data, size)[0] + 16)
+    struct.pack_into(">I", data, data.rindex(b"elst") + 12, 40 * (FRAMES + 49))
+    path.write_bytes(data)
+    assert periods(path) == [40] * 5 + [2000] + [40] * (FRAMES - 7)
+
+
+def test_a_video_that_does_not_fit_on_the_disk_is_an_error(tmp_path, view):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))
+    try:
+        with pytest.raises((RepFPNError, OSError)):
+            write(tmp_path / "clip.mp4", view)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
