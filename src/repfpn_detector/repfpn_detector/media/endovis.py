@@ -50,10 +50,10 @@ class MaskedFrame:
         for class_id, path in self.masks:
             parts = _read_mask(path, self.path, image)
             mask = cv2.LUT(parts, _PARTS_ONLY)
+            if _has_other_values(parts, cv2.countNonZero(mask)):
+                raise InputError(f"{path} marks a tool with other values than {PART_VALUES}")
             if mask.any():
                 tools.append(Tool.of_mask(class_id, mask))
-            elif np.count_nonzero(parts) > STRAY_SHARE * parts.size:
-                raise InputError(f"{path} marks a tool with none of the values {PART_VALUES}")
         return image, tools
 
 
@@ -82,10 +82,21 @@ class MergedFrame:
 
 
 def _read_mask(path: Path, frame: Path, image: Pixels) -> Pixels:
-    mask = read_image(path, cv2.IMREAD_GRAYSCALE)
+    mask = read_image(path, cv2.IMREAD_ANYDEPTH)
+    if mask.dtype != np.uint8:  # 16 bits hold either the same values, or 257 times them.
+        mask = (mask // 257 if mask.max() > 255 else mask).astype(np.uint8)
     if mask.shape != image.shape[:2]:
         raise InputError(f"{path} is not the size of its frame, {frame}")
     return mask
+
+
+def _has_other_values(mask: Pixels, valid: int) -> bool:
+    """As a soft-edged 0/255 mask has, or the test release's, though a few of theirs are valid."""
+    other = cv2.countNonZero(mask) - valid
+    if other <= STRAY_SHARE * mask.size:
+        return False
+    as_in_tests = (mask == 100).any() and (mask == 255).any()
+    return bool(not valid or as_in_tests or np.count_nonzero(mask > 2 * max(PART_VALUES)) > valid)
 
 
 def _letters(name: str) -> str:

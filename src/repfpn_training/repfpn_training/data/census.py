@@ -56,6 +56,8 @@ class Census:
                 "%d frames are shared between splits, which flatters the scores: %s",
                 *(len(shared), "; ".join(shared[:3])),
             )
+        if not any(boxes.values()):
+            log.warning("No frame has a labelled tool")
         unseen = set(boxes["val"] + boxes["test"]) - set(boxes["train"])
         if unseen and dataset.splits["train"]:
             log.warning("Never in training: %s", ", ".join(dataset.classes[c] for c in unseen))

@@ -11,12 +11,15 @@ from typing import get_args
 
 from repfpn_detector.arrays import Pixels
 from repfpn_detector.errors import InputError
+from repfpn_detector.inference.bundle import digest
 from repfpn_detector.labels import LabelledFrame, Tool
+from repfpn_training.data.formats.boxes import BoxedFrame
 from repfpn_training.data.formats.coco import is_coco, read_coco
 from repfpn_training.data.formats.endovis import read_endovis
-from repfpn_training.data.formats.listing import Listing, Split, files_below
+from repfpn_training.data.formats.listing import Finder, Listing, Split, files_below, folded
+from repfpn_training.data.formats.pictures import home_of
 from repfpn_training.data.formats.voc import read_voc
-from repfpn_training.data.formats.yolo import read_yolo
+from repfpn_training.data.formats.yolo import read_bare_yolo, read_yolo
 from repfpn_training.data.splitting import with_splits, with_videos
 
 MOST_FRAMES = 1_000_000
@@ -39,6 +42,20 @@ class Dataset:
             raise InputError(f"{self.root} has no frames in the split {split}, only in: {others}")
         return self.splits[split]
 
+    def marks(self, class_id: int) -> bool:
+        """False if no box has this class, as with the parent category that Roboflow adds."""
+        return any(
+            not isinstance(frame, BoxedFrame) or any(b.class_id == class_id for b in frame.boxes)
+            for frames in self.splits.values()
+            for frame in frames
+        )
+
+    def fingerprint(self) -> str:
+        """Of the images that train and validate. Moving them or mending labels leaves it alone."""
+        splits = self.splits["train"], self.splits["val"]
+        files = [[(folded(f.path.name), f.path.stat().st_size) for f in split] for split in splits]
+        return digest(repr(files).encode())
+
 
 def open_dataset(path: Path, leave_out: Collection[str] = ()) -> Dataset:
     """With `leave_out`, those whole videos validate, and all other frames but the test's train."""
@@ -53,16 +70,20 @@ def open_dataset(path: Path, leave_out: Collection[str] = ()) -> Dataset:
     return Dataset(path, classes, splits, videos, tuple(sorted(left_out)))
 
 
+def open_as_trained(path: Path, left_out: Collection[str]) -> Dataset:
+    """Leaving out the videos that a run did, if this data set has them."""
+    dataset = open_dataset(path)
+    has_them = left_out and set(left_out) <= set(dataset.videos.values())
+    return open_dataset(path, left_out) if has_them else dataset
+
+
 def _listing(path: Path) -> Listing:
     if not path.exists():
         raise InputError(f"there is no file or folder {path}")
     if path.is_file() and path.suffix.lower() in YAML:
         return read_yolo(path)
     if path.is_file() and path.suffix.lower() == ".json":
-        folder = path.absolute().parent
-        return read_coco(
-            [path.absolute()], folder.parent if "annot" in folder.name.lower() else folder
-        )
+        return read_coco([path.absolute()], home_of(path.absolute()))
     if (cases := read_endovis(path)).entries:
         return cases
     labels = files_below(path, frozenset({*YAML, ".json", ".xml"}))
@@ -76,9 +97,12 @@ def _listing(path: Path) -> Listing:
         return read_coco(jsons, path)
     if xmls := [p for p in labels if p.suffix.lower() == ".xml"]:
         return read_voc(xmls, path)
+    places = (Finder()(path, f"{folder}/classes.txt") for folder in (".", "labels", "images"))
+    if names := next(filter(None, places), None):
+        return read_bare_yolo(names, path)
     raise InputError(
-        f"{path} holds no labels that can be read: a YOLO data.yaml, COCO JSON, Pascal VOC XML, "
-        "or EndoVis cases with left_frames and ground_truth"
+        f"{path} holds no labels that can be read: a YOLO data.yaml or classes.txt, COCO JSON, "
+        "Pascal VOC XML, or EndoVis cases with left_frames and ground_truth"
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import re
 from collections import Counter
@@ -9,6 +10,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from repfpn_detector.errors import InputError
+from repfpn_detector.media.images import natural_order
 from repfpn_training.data.formats.boxes import BoxedFrame
 from repfpn_training.data.formats.listing import Entry, split_named
 
@@ -19,6 +21,12 @@ FRAME_NUMBER = re.compile(
     r"[\W_]*(frame|img|image|f)?[\W_]*\d+\)?(_(jpe?g|png)\.rf\.\w+)?$", re.IGNORECASE
 )
 """The end of a file's name, with what Roboflow adds to it."""
+UPLOAD_HASH = re.compile(r"^[0-9a-f]{8}(-|__)")
+"""What Label Studio puts before a file's name."""
+FEWEST_A_VIDEO = 1.5
+"""With fewer frames than this on average, the names do not show which belong together."""
+
+log = logging.getLogger(__name__)
 
 
 def with_videos(entries: Sequence[Entry]) -> list[Entry]:
@@ -35,11 +43,19 @@ def with_videos(entries: Sequence[Entry]) -> list[Entry]:
     }
     by_folder = len(set(folders.values())) > 1
 
-    def video(entry: Entry) -> str:
-        path = entry.frame.path
-        return folders[path.parent] if by_folder else FRAME_NUMBER.sub("", path.stem).lower()
+    def video(entry: Entry, stem: str) -> str:
+        return folders[entry.frame.path.parent] if by_folder else FRAME_NUMBER.sub("", stem).lower()
 
-    return [entry._replace(video=entry.video or video(entry)) for entry in entries]
+    named = zip(entries, _stems(entries), strict=True)
+    return [entry._replace(video=entry.video or video(entry, stem)) for entry, stem in named]
+
+
+def _stems(entries: Sequence[Entry]) -> list[str]:
+    """The frames' own names. Eight digits that several start with are a date, and no hash."""
+    stems = [entry.frame.path.stem for entry in entries]
+    hashes = {stem[:8] for stem in stems if UPLOAD_HASH.match(stem)}
+    hashed = len(hashes) > 0.9 * len(stems) and not all(map(str.isdecimal, hashes))
+    return [UPLOAD_HASH.sub("", stem) for stem in stems] if hashed else stems
 
 
 def with_splits(entries: Sequence[Entry], leave_out: Collection[str] = ()) -> list[Entry]:
@@ -53,9 +69,16 @@ def with_splits(entries: Sequence[Entry], leave_out: Collection[str] = ()) -> li
         chosen = [entry.split == "val" for entry in pool]
     elif held := _whole_videos(pool):
         chosen = [entry.video in held for entry in pool]
+        if len(pool) < FEWEST_A_VIDEO * len({entry.video for entry in pool}):
+            log.warning(
+                "The names do not show which frames are of one video, so neighbours may both train "
+                "and validate, which flatters the scores: give a split, or each video a folder"
+            )
     else:
+        order = [natural_order(Path(stem)) for stem in _stems(pool)]
         boundary = max(1, int((1 - VALIDATION_SHARE) * len(pool)))
-        chosen = [index >= boundary for index in range(len(pool))]
+        last = set(sorted(range(len(pool)), key=order.__getitem__)[boundary:])
+        chosen = [index in last for index in range(len(pool))]
     divided = (e._replace(split="val" if v else "train") for e, v in zip(pool, chosen, strict=True))
     return [*divided, *(entry for entry in entries if entry.split == "test")]
 

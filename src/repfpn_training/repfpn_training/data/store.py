@@ -31,6 +31,8 @@ class Store:
         self.donors: dict[int, list[Donor]] = defaultdict(list)
         self.boxes: list[tuple[float, float, float, float]] = []
         self.has_tips = False
+        self.too_small = 0
+        """Boxes that are no targets. Masks are not counted: theirs are slivers at the edge."""
 
     def fill(self, frames: Iterable[tuple[LabelledFrame, Pixels, list[Tool]]]) -> Store:
         for frame, image, tools in frames:
@@ -40,7 +42,9 @@ class Store:
     def add(self, sample: Sample, frame: LabelledFrame | None = None) -> None:
         self._bytes += sample.image.nbytes + sample.labels.nbytes
         self._frames.append(frame if frame and self._bytes > MEMORY else sample)
-        for tool in sample.tools():
+        tools = sample.tools()
+        self.too_small += 0 if sample.boxes is None else len(sample.boxes) - len(tools)
+        for tool in tools:
             self.boxes.append(tool.box)
             self.has_tips = self.has_tips or bool(np.isfinite(tool.tip_and_axis()[0, 0]))
             if donor := Donor.of(sample.image, tool):

@@ -6,7 +6,9 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Literal
 
 from repfpn_detector import Detections, Detector
 from repfpn_detector.arrays import Pixels
@@ -43,16 +45,17 @@ def predict(
     return [(outcome.truth, outcome.found) for outcome in _run(detector, frames, {})]
 
 
-def of_model(detector: Detector, dataset: Dataset, split: Split) -> list[Outcome]:
+def of_model(detector: Detector, dataset: Dataset, split: Split | Literal["all"]) -> list[Outcome]:
     """In the model's order of classes, which the data set's must be among."""
     known = [folded(name) for name in detector.classes]
-    if unknown := [name for name in dataset.classes if folded(name) not in known]:
+    order = [known.index(name) if name in known else -1 for name in map(folded, dataset.classes)]
+    if unknown := [n for i, n in enumerate(dataset.classes) if order[i] < 0 and dataset.marks(i)]:
         raise InputError(
             f"the model has other classes than {dataset.root}: it has no '{unknown[0]}', "
             f"only {', '.join(detector.classes)}"
         )
-    order = [known.index(folded(name)) for name in dataset.classes]
-    return _run(detector, dataset.frames(split), dataset.videos, order)
+    frames = [*chain(*dataset.splits.values())] if split == "all" else dataset.frames(split)
+    return _run(detector, frames, dataset.videos, order)
 
 
 def _run(

@@ -2,23 +2,17 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+import math
 from collections.abc import Sequence
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from repfpn_detector.errors import InputError, describe
-from repfpn_detector.media.images import SUFFIXES
 from repfpn_training.data.formats.boxes import Box, BoxedFrame
-from repfpn_training.data.formats.listing import (
-    Entry,
-    Listing,
-    Split,
-    files_below,
-    folded,
-    split_named,
-)
+from repfpn_training.data.formats.listing import Entry, Listing, Split, first_split, folded
+from repfpn_training.data.formats.pictures import Pictures
 
 
 class _Record(BaseModel):
@@ -46,6 +40,13 @@ class _Annotation(_Record):
     category_id: int
     bbox: list[float] = []
     iscrowd: bool = False
+    attributes: Any = None
+
+    @property
+    def turn(self) -> float:
+        """Radians by which CVAT turns the box about its centre."""
+        degrees = self.attributes.get("rotation") if isinstance(self.attributes, dict) else 0
+        return math.radians(degrees) if isinstance(degrees, int | float) else 0.0
 
 
 class _File(_Record):
@@ -60,9 +61,7 @@ def is_coco(path: Path) -> bool:
 
 def read_coco(paths: Sequence[Path], root: Path) -> Listing:
     """The images are anywhere below `root`. Classes are the categories, in order of id."""
-    pictures: dict[str, list[Path]] = defaultdict(list)
-    for picture in files_below(root, SUFFIXES):
-        pictures[folded(picture.name)].append(picture)
+    pictures = Pictures(root)
     names: dict[str, str] = {}
     entries = []
     for path in paths:
@@ -73,10 +72,8 @@ def read_coco(paths: Sequence[Path], root: Path) -> Listing:
         for category in sorted(file.categories, key=lambda category: category.id):
             names.setdefault(folded(category.name), category.name)
         class_ids = {c.id: list(names).index(folded(c.name)) for c in file.categories}
-        split = split_named(path.stem) or (
-            None if path.parent == root else split_named(path.parent.name)
-        )
-        frames = {image.id: _frame(image, path, split, pictures) for image in file.images}
+        split = first_split([path.stem, *reversed(path.parent.relative_to(root).parts)])
+        frames = _frames(file, path, split, pictures)
         if len(frames) < len(file.images) or len(class_ids) < len(file.categories):
             raise InputError(f"{path} gives two images, or two categories, the same id")
         entries += [Entry(frames[image.id], split, image.video_id) for image in file.images]
@@ -90,23 +87,22 @@ def read_coco(paths: Sequence[Path], root: Path) -> Listing:
     return Listing(tuple(names.values()), entries)
 
 
-def _frame(
-    image: _Image, source: Path, split: Split | None, pictures: dict[str, list[Path]]
-) -> BoxedFrame:
-    """Of the files of this name, the one whose folders agree best with what the labels say."""
-    named = [folded(part) for part in reversed(PureWindowsPath(image.file_name).parts)] or [""]
-
-    def agreement(path: Path) -> tuple[int, bool, bool]:
-        shared = sum(folded(a) == b for a, b in zip(reversed(path.parts), named, strict=False))
-        in_split = split is not None and split in map(split_named, path.parts[-4:-1])
-        return shared, in_split, source.parent in path.parents
-
-    exact = source.parent / image.file_name
-    found = [exact] if exact.is_file() else sorted(pictures.get(named[0], []), key=agreement)
-    if not found or (len(found) > 1 and agreement(found[-1]) == agreement(found[-2])):
-        cause = f"could be {found[-1]} or {found[-2]}" if found else "is missing"
-        return BoxedFrame(exact, faults=[f"{source}, image {image.id}: {image.file_name} {cause}"])
-    return BoxedFrame(found[-1], stated_size=(image.width, image.height) if image.width else None)
+def _frames(
+    file: _File, source: Path, split: Split | None, find: Pictures
+) -> dict[str, BoxedFrame]:
+    """By the images' ids."""
+    frames, named = {}, dict[Path, str]()
+    for image in file.images:
+        try:
+            path = find(image.file_name, source, split)
+            if (other := named.setdefault(path, image.file_name)) != image.file_name:
+                raise InputError(f"or {other} is missing, since only {path} fits either")
+            size = (image.width, image.height) if image.width else None
+            frames[image.id] = BoxedFrame(path, stated_size=size)
+        except InputError as cause:
+            fault = f"{source}, image {image.id}: {image.file_name} {cause}"
+            frames[image.id] = BoxedFrame(source.parent / image.file_name, faults=[fault])
+    return frames
 
 
 def _add(frame: BoxedFrame, annotation: _Annotation, class_ids: dict[int, int], place: str) -> None:
@@ -118,5 +114,7 @@ def _add(frame: BoxedFrame, annotation: _Annotation, class_ids: dict[int, int], 
         frame.faults.append(f"{place}: bbox must be x, y, width and height, in pixels")
     else:
         x, y, width, height = annotation.bbox
-        corners = x, y, x + width, y + height
+        cos, sin = abs(math.cos(annotation.turn)), abs(math.sin(annotation.turn))
+        dx, dy = (width * (cos - 1) + height * sin) / 2, (height * (cos - 1) + width * sin) / 2
+        corners = x - dx, y - dy, x + width + dx, y + height + dy
         frame.boxes.append(Box(class_ids[annotation.category_id], corners, place))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -41,6 +41,11 @@ def split_named(name: str) -> Split | None:
         "test": {"test", "testing"},
     }
     return next((split for split, spellings in names.items() if words & spellings), None)
+
+
+def first_split(names: Iterable[str]) -> Split | None:
+    """Of the first of these names that speaks of one."""
+    return next(filter(None, map(split_named, names)), None)
 
 
 def walk(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:

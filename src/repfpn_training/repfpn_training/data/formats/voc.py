@@ -5,9 +5,11 @@ from __future__ import annotations
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePath, PureWindowsPath
+from typing import get_args
 from xml.etree import ElementTree
 
+from repfpn_detector.errors import InputError
 from repfpn_detector.media.images import SUFFIXES
 from repfpn_training.data.formats.boxes import Box, BoxedFrame
 from repfpn_training.data.formats.listing import (
@@ -16,6 +18,7 @@ from repfpn_training.data.formats.listing import (
     Listing,
     Split,
     files_below,
+    first_split,
     folded,
     read_lines,
     split_named,
@@ -31,17 +34,13 @@ log = logging.getLogger(__name__)
 def read_voc(paths: Sequence[Path], root: Path) -> Listing:
     """Classes are those of classes.txt or labels.txt, or else the names that occur, sorted."""
     find = Finder()
-
-    def key(path: Path) -> str:
-        parts = map(folded, path.relative_to(root).with_suffix("").parts)
-        return "/".join(part for part in parts if part not in KINDS)
-
-    pictures: dict[str, list[Path]] = defaultdict(list)
+    keys = [_key(path.relative_to(root)) for path in paths]
+    pictures: dict[tuple[str, ...], list[Path]] = defaultdict(list)
     for picture in files_below(root, SUFFIXES):
-        pictures[key(picture)].append(picture)
+        pictures[_key(picture.relative_to(root))].append(picture)
     frames, objects = [], []
-    for path in paths:
-        found = pictures.pop(key(path), [])
+    for path, key in zip(paths, keys, strict=True):
+        found = pictures.pop(key, [])
         frame = BoxedFrame(found[0] if found else path.with_suffix(".jpg"))
         if len(found) != 1:
             frame.faults.append(f"{path}: {len(found) or 'no'} images have its name")
@@ -62,11 +61,12 @@ def read_voc(paths: Sequence[Path], root: Path) -> Listing:
         else:
             frame.faults.append(f"{place}: unknown class '{name}', which is not in {listed}")
 
-    given = _image_sets(root, find)
-    entries = []
-    for frame in frames:
-        folders = filter(None, map(split_named, frame.path.relative_to(root).parts[:-1]))
-        entries.append(Entry(frame, given.get(folded(frame.path.stem)) or next(folders, None)))
+    entries = [
+        Entry(frame, split or first_split(frame.path.relative_to(root).parts[:-1]))
+        for frame, split in zip(
+            frames, _image_sets(find(root, "ImageSets/Main"), keys), strict=True
+        )
+    ]
     return Listing(tuple(classes.values()), entries)
 
 
@@ -75,7 +75,7 @@ def _parse(
 ) -> list[tuple[str, tuple[float, float, float, float], str]]:
     try:
         annotation = ElementTree.fromstring(path.read_bytes().lstrip())
-    except ElementTree.ParseError as error:
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
         frame.faults.append(f"{path}: not valid XML: {error}")
         return []
     for element in annotation.iter():
@@ -99,10 +99,27 @@ def _parse(
     return objects
 
 
-def _image_sets(root: Path, find: Finder) -> dict[str, Split]:
-    given: dict[str, Split] = {}
-    splits: tuple[Split, ...] = ("train", "val", "test")
-    for split in splits:
-        if listed := find(root, f"ImageSets/Main/{split}.txt"):
-            given |= {folded(name): split for _, name in read_lines(listed)}
-    return given
+def _key(path: PurePath) -> tuple[str, ...]:
+    """Which frame a path below the root speaks of."""
+    parts = path.with_suffix("").parts if path.suffix.lower() in {*SUFFIXES, ".xml"} else path.parts
+    return tuple(part for part in map(folded, parts) if part not in KINDS)
+
+
+def _image_sets(folder: Path | None, keys: Sequence[tuple[str, ...]]) -> list[Split | None]:
+    """The split in which each frame is listed, by its whole path or by the end of it."""
+    given: dict[tuple[str, ...], Split] = {}
+    endings = [[key[start:] for start in range(len(key))] for key in keys]
+    known = {ending for own in endings for ending in own}
+    # Not the lists for each class, such as hook_val.txt.
+    lists = (
+        (p for p in files_below(folder, frozenset({".txt"})) if p.stem.isalpha()) if folder else ()
+    )
+    named = [(split, path) for path in lists if (split := split_named(path.stem))]
+    for split, path in sorted(named, key=lambda pair: get_args(Split).index(pair[0])):
+        lines = {_key(PureWindowsPath(line)): line for _, line in read_lines(path)}
+        if unknown := [line for key, line in lines.items() if key not in known]:
+            if len(unknown) == len(lines):
+                raise InputError(f"{path} names no frame, as UTF-8: it starts {unknown[0][:60]!r}")
+            log.warning("%d lines of %s name no frame: %s, ...", len(unknown), path, unknown[0])
+        given |= dict.fromkeys(lines, split)
+    return [next(filter(None, map(given.get, own)), None) for own in endings]

@@ -1,10 +1,11 @@
-"""YOLO folders: data.yaml, images/ and labels/."""
+"""YOLO folders: data.yaml or classes.txt, images/ and labels/."""
 
 from __future__ import annotations
 
 import logging
 import math
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,9 @@ from repfpn_training.data.formats.listing import (
     Entry,
     Finder,
     Listing,
+    Split,
     files_below,
+    first_split,
     folded,
     read_lines,
     split_named,
@@ -37,22 +40,43 @@ def read_yolo(description: Path) -> Listing:
     except yaml.YAMLError as error:
         raise InputError(f"{description} is not valid YAML: {error}") from None
     settings = {k.lower(): v for k, v in loaded.items()} if isinstance(loaded, dict) else {}
-    classes, find = _classes(description, settings), Finder()
-    entries, used, unlabelled = [], set(), []
-    for key, places in settings.items():
-        if not (split := split_named(key)) or places in ("", "null", "~"):
-            continue
-        for place in places if isinstance(places, list) else [places]:
-            for image in _images(description, str(settings.get("path", "")), str(place), find):
-                frame = BoxedFrame(image, normalised=True)
-                if labels := _label_file(image, find):
-                    used.add(labels)
-                    _parse(labels, classes, frame)
-                else:
-                    unlabelled.append(image)
-                entries.append(Entry(frame, split))
-    if not entries:
+    classes, find, root = _classes(description, settings), Finder(), str(settings.get("path", ""))
+    images = [
+        (image, split)
+        for key, places in settings.items()
+        if (split := split_named(key)) and places not in ("", "null", "~")
+        for place in (places if isinstance(places, list) else [places])
+        for image in _images(description, root, str(place), find)
+    ]
+    if not images:
         raise InputError(f"{description} needs `train`: a folder of images, or a list of them")
+    return _labelled(description, classes, images, keypoints="kpt_shape" in settings)
+
+
+def read_bare_yolo(names: Path, root: Path) -> Listing:
+    """As Label Studio and labelImg write it: a class a line in `names`, and no description."""
+    classes = _classes(names, {"names": [name for _, name in read_lines(names)]})
+    found = files_below(root, SUFFIXES)
+    images = [(image, first_split(image.relative_to(root).parts[:-1])) for image in found]
+    return _labelled(names, classes, images, keypoints=False)
+
+
+def _labelled(
+    description: Path,
+    classes: tuple[str, ...],
+    images: Sequence[tuple[Path, Split | None]],
+    *,
+    keypoints: bool,
+) -> Listing:
+    entries, used, unlabelled, find = [], set(), [], Finder()
+    for image, split in images:
+        frame = BoxedFrame(image, normalised=True)
+        if labels := _label_file(image, find):
+            used.add(labels)
+            _parse(labels, classes, frame, keypoints=keypoints)
+        else:
+            unlabelled.append(image)
+        entries.append(Entry(frame, split))
     if not used:
         raise InputError(f"{description}: found no image with a .txt of its name under labels/")
     _warn_of_strays(unlabelled, used)
@@ -93,11 +117,18 @@ def _images(description: Path, root: str, place: str, find: Finder) -> list[Path
     if found is None:
         raise InputError(f"{description} names '{place}', which does not exist")
     if not found.is_dir():
-        names = (name for _, name in read_lines(found))
-        return [find(found.parent, n) or find(here, n) or found.parent / n for n in names]
+        return [_listed(name, (found.parent, here), find) for _, name in read_lines(found)]
     if not (images := files_below(found, SUFFIXES)):
         raise InputError(f"{description} names '{place}', which holds no images")
     return images
+
+
+def _listed(name: str, bases: tuple[Path, Path], find: Finder) -> Path:
+    """CVAT starts each line with data/, and other lists with where the data once was."""
+    parts = name.replace("\\", "/").split("/")
+    endings = ("/".join(parts[start:]) for start in range(max(1, len(parts) - 1)))
+    tries = (find(base, ending) for ending in endings for base in bases)
+    return next(filter(None, tries), bases[0] / name)
 
 
 def _label_file(image: Path, find: Finder) -> Path | None:
@@ -109,26 +140,28 @@ def _label_file(image: Path, find: Finder) -> Path | None:
     return find(image.parent, name)
 
 
-def _parse(path: Path, classes: tuple[str, ...], frame: BoxedFrame) -> None:
+def _parse(path: Path, classes: tuple[str, ...], frame: BoxedFrame, *, keypoints: bool) -> None:
     for number, line in read_lines(path):
         if line.startswith("#"):
             continue
         place = f"{path}:{number}"
         try:
-            frame.boxes.append(Box(*_row(line, len(classes)), place))
+            frame.boxes.append(Box(*_row(line, len(classes), keypoints=keypoints), place))
         except InputError as error:
             frame.faults.append(f"{place}: {error}")
 
 
-def _row(line: str, class_count: int) -> tuple[int, tuple[float, float, float, float]]:
-    """A class with a box's centre and size, or with a polygon's points."""
+def _row(
+    line: str, class_count: int, *, keypoints: bool = False
+) -> tuple[int, tuple[float, float, float, float]]:
+    """A class with a box's centre and size, or with a polygon's points. Keypoints are ignored."""
     fields = [field.strip(",") for field in re.split(r"[;\s]+", line.strip(";,"))]
     # Among five or more fields a comma is a decimal mark; otherwise it divides them.
     fields = (
         [f.replace(",", ".") for f in fields] if len(fields) > 4 else ",".join(fields).split(",")
     )
     try:
-        class_id, *values = map(float, fields)
+        class_id, *values = map(float, fields[:5] if keypoints else fields)
     except ValueError:
         raise InputError(f"expected numbers, not '{line[:60]}'") from None
     if len(values) < 4 or len(values) % 2 or not all(map(math.isfinite, values)):
