@@ -17,8 +17,7 @@ from repfpn_detector.files import replace_file
 from repfpn_detector.inference.bundle import Bundle
 from repfpn_detector.inference.bundle import Precision as GraphPrecision
 from repfpn_detector.media.sources import is_bag
-from repfpn_training.data.dataset import open_dataset
-from repfpn_training.data.formats.listing import Split
+from repfpn_training.data.dataset import open_as_trained, open_dataset
 from repfpn_training.outputs import RUNS, is_checkpoint, output_file
 
 app = new_app("Train, score and export a surgical tool detector.")
@@ -100,7 +99,8 @@ def evaluate(
     ],
     dataset: Annotated[Path, typer.Argument(help="A data set, or a bag with ground truth.")],
     split: Annotated[
-        Split | None, typer.Option(help="By default val, or test if there is nothing else.")
+        Literal["train", "val", "test", "all"] | None,
+        typer.Option(help="By default val, or else test. Give all for frames never trained on."),
     ] = None,
     leave_out: LeaveOut = None,
     report: Annotated[
@@ -124,10 +124,12 @@ def evaluate(
         title = f"{model} against {dataset}"
     else:
         detector, left_out = _open_model(model, backend, precision)
-        labelled, confidence = open_dataset(dataset, leave_out or ()), detector.confidence
-        if leave_out is None and left_out and set(left_out) <= set(labelled.videos.values()):
-            labelled = open_dataset(dataset, left_out)
-        split = split or ("val" if labelled.splits["val"] else "test")
+        labelled = (open_dataset if leave_out else open_as_trained)(dataset, leave_out or left_out)
+        confidence = detector.confidence
+        if not split:
+            split = "val" if labelled.splits["val"] else "test"
+            share = f"{len(labelled.splits[split])} of {len(labelled.videos)} frames"
+            typer.echo(f"Scoring {share}; for data never trained on, give --split all", err=True)
         summary = Summary(
             outcomes.of_model(detector, labelled, split), detector.classes, confidence
         )
@@ -185,9 +187,10 @@ def export(
     root = dataset or Path(saved.header.dataset)
     if not root.exists():
         raise InputError(f"the export is checked on {root}, which is missing: give --dataset")
-    frames = open_dataset(root, saved.header.left_out)
+    frames = open_as_trained(root, saved.header.left_out)
     manifest = export_bundle(saved, frames, out, precision, licence or saved.header.terms, tissue)
     typer.echo(f"Wrote {out}, with a default confidence of {manifest.confidence}")
+    typer.echo(f"Licence: {manifest.licence}")
     if engine:
         typer.echo(prepare_engine(Bundle.open(out), precision))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from repfpn_detector.errors import InputError
 from repfpn_training.checkpoint import Checkpoint
 from repfpn_training.config import Config, load_config
 from repfpn_training.data.dataset import open_dataset
-from repfpn_training.outputs import RUNS, unused
+from repfpn_training.outputs import LOCK, RUNS, claim, is_empty, unused
 from repfpn_training.team import Team
 from repfpn_training.training.run import LAST, Run
 from repfpn_training.training.starting import StartingModel
@@ -46,30 +47,36 @@ class Request:
         config, dataset = self._config(start), open_dataset(self.dataset, self.leave_out)
         name = Path(self.config or (start.name if start else DEFAULT_CONFIG)).stem
         folder = team.agree(self.out or unused(name))
-        if team.agree(folder.exists() and any(folder.iterdir())):
+        if not team.agree(is_empty(folder)):
             raise InputError(f"{folder} is in use: add --resume, or choose another --out")
-        if team.leads:
-            folder.mkdir(parents=True, exist_ok=True)
+        _claim(folder, team)
         try:
             return Run(dataset, config, folder, start, team, self.tissue)
         except BaseException:
             if team.leads and not self.out:
-                folder.rmdir()
+                shutil.rmtree(folder)
             raise
 
     def resume(self, team: Team) -> Run:
-        latest = max(RUNS.glob(f"*/{LAST}"), key=lambda path: path.stat().st_mtime, default=None)
+        # A run that was stopped in its first epoch has only its lock, but is still the latest.
+        unsaved = (lock for lock in RUNS.glob(f"*/{LOCK}") if is_empty(lock.parent))
+        signs = [*RUNS.glob(f"*/{LAST}"), *unsaved]
+        latest = max(signs, key=lambda path: path.stat().st_mtime, default=None)
         folder = team.agree(self.out or (latest and latest.parent))
         if not folder:
             raise InputError(f"there is no run to resume under {RUNS}/: name its folder with --out")
+        if team.agree(is_empty(folder)):
+            raise InputError(f"{folder} has saved no epoch: leave out --resume, or give --out")
         last = team.agree(Checkpoint.load(folder / LAST) if team.leads else None)
         assert last
-        header = last.header
+        _claim(folder, team)
+        header, start = last.header, StartingModel.open(self.start) if self.start else None
         dataset = open_dataset(self.dataset, self.leave_out or header.left_out)
         wanted = header.config.lasting(self.epochs, self.minutes)
         if self.config:
-            wanted = self._config(StartingModel.open(self.start) if self.start else None)
-        if (wanted, dataset.left_out) != (header.config, header.left_out):
+            wanted = self._config(start)
+        other_start = start and start.name != header.started_from
+        if other_start or (wanted, dataset.left_out) != (header.config, header.left_out):
             raise InputError(f"{folder} was started with other settings: give only --resume")
         return Run(dataset, header.config, folder, last, team, self.tissue)
 
@@ -87,3 +94,8 @@ class Request:
         if config.network.model_dump(exclude=free) != start.config.network.model_dump(exclude=free):
             raise InputError(f"{self.config} describes another network than that of {start.name}")
         return config.lasting(self.epochs, self.minutes)
+
+
+def _claim(folder: Path, team: Team) -> None:
+    if not team.agree(team.leads and claim(folder)):
+        raise InputError(f"another process is training in {folder}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import json
+import logging
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ from repfpn_training.checkpoint import AVERAGE, Checkpoint, Header, Progress
 from repfpn_training.config import Config
 from repfpn_training.data.batches import FORK, Batches, one_thread
 from repfpn_training.data.dataset import Dataset, read_all
+from repfpn_training.data.sample import SMALLEST_TOOL
 from repfpn_training.data.store import Store
 from repfpn_training.data.targets import Batch
 from repfpn_training.data.tissue import read_tissue
@@ -38,6 +40,8 @@ HISTORY = "history.jsonl"
 STAGE_VALIDATION_INTERVAL = 8
 """Epochs between validations while the images are still smaller than the network's input."""
 ALONE = Team()
+
+log = logging.getLogger(__name__)
 
 
 class Run:
@@ -61,10 +65,7 @@ class Run:
             tissue = tissue or Path(start.header.tissue)
         backgrounds = read_tissue(tissue, config.network.input_size) if tissue else []
         if isinstance(start, Checkpoint):
-            old = start.header
-            sizes = len(frames), len(backgrounds), dataset.classes
-            if sizes != (old.training_images, old.tissue_images, old.classes):
-                raise InputError(f"{folder} was trained on other data, from {old.dataset}")
+            _refuse_other_data(folder, start.header, dataset, len(backgrounds))
         everything = [*frames, *self.validation]
         reading = iter(
             bars.track(
@@ -77,6 +78,8 @@ class Run:
         )
         store = Store(config.network, len(dataset.classes))
         store.fill(itertools.islice(reading, len(frames)))
+        if team.leads:
+            _warn_of_data(dataset, store)
         for split, tools in ("train", store.boxes), ("val", sum(len(t) for *_, t in reading)):
             if not tools:
                 raise InputError(f"the split {split} of {dataset.root} has no labelled tool")
@@ -88,6 +91,7 @@ class Run:
             training_images=len(frames),
             tissue=str(tissue.resolve()) if tissue else None,
             tissue_images=len(backgrounds),
+            fingerprint=dataset.fingerprint(),
             tips=store.has_tips,
             progress=Progress(),
         )
@@ -103,7 +107,7 @@ class Run:
                 self.header.started_from, self.header.licence = start.name, start.licence
         self.learner = Learner(network, config, len(dataset.classes), team)
         if isinstance(start, Checkpoint):
-            places = self.header.model_dump(include={"dataset", "tissue"})
+            places = self.header.model_dump(include={"dataset", "tissue", "fingerprint"})
             self.header = start.header.model_copy(update=places)
             self.learner.restore(start.groups)
 
@@ -208,3 +212,21 @@ class Run:
             progress.best_epoch, progress.best_map50_95 = progress.epoch, precision.map50_95
             Checkpoint(self.header, {AVERAGE: average.state_dict()}).save(self.folder / BEST)
         return precision
+
+
+def _refuse_other_data(folder: Path, old: Header, dataset: Dataset, tissue_images: int) -> None:
+    sizes = len(dataset.frames("train")), tissue_images, dataset.classes
+    other_images = old.fingerprint and old.fingerprint != dataset.fingerprint()
+    if other_images or sizes != (old.training_images, old.tissue_images, old.classes):
+        raise InputError(f"{folder} was trained on other data, from {old.dataset}")
+
+
+def _warn_of_data(dataset: Dataset, store: Store) -> None:
+    trained = {frame.path for frame in dataset.frames("train")}
+    if shared := sum(frame.path in trained for frame in dataset.frames("val")):
+        log.warning("%d frames both train and validate, which flatters the scores", shared)
+    if store.too_small:
+        share = f"{SMALLEST_TOOL:.2%}"
+        log.warning(
+            "%d boxes are not learnt: they cover under %s of the picture", store.too_small, share
+        )

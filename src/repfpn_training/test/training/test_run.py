@@ -1,6 +1,7 @@
 import hashlib
 import json
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from repfpn_detector import RepFPNError
 from repfpn_training import tables
 from repfpn_training.checkpoint import AVERAGE, Checkpoint
+from repfpn_training.data.dataset import open_dataset
+from repfpn_training.outputs import RUNS, claim
 from repfpn_training.team import Team
 from repfpn_training.training.request import Request
 from repfpn_training.training.run import BEST, HISTORY, LAST, Run
@@ -102,7 +105,7 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_checkpoints(datas
 
 
 @pytest.mark.parametrize(
-    ("metadata", "cause"), [(None, "not a RepFPN"), ({"format_version": "5"}, "newer RepFPN")]
+    ("metadata", "cause"), [(None, "not a RepFPN"), ({"format_version": "6"}, "newer RepFPN")]
 )
 def test_a_foreign_checkpoint_is_refused_with_the_cause(tmp_path, metadata, cause):
     save_file({"weight": torch.zeros(1)}, tmp_path / "other.safetensors", metadata)
@@ -123,6 +126,42 @@ def test_the_tip_model_resumes_exactly_and_loaders_change_nothing(
     assert whole.network().tips
     curves = EventAccumulator(str(tmp_path / "parts")).Reload()
     assert [event.step for event in curves.Scalars("validation/mAP50")] == [1, 2]
+
+
+def test_a_run_resumes_on_a_copy_of_its_images_but_not_on_others(dataset, tiny, tmp_path):
+    Run(dataset, tiny, tmp_path / "run").epoch()
+    copy = open_dataset(shutil.copytree(dataset.root, tmp_path / "copy"))
+    assert resumed(copy, tmp_path / "run").epoch()["epoch"] == 2
+    shutil.copy(copy.frames("train")[0].path, copy.frames("val")[0].path)
+    with pytest.raises(RepFPNError, match="other data"):
+        resumed(copy, tmp_path / "run")
+
+
+def test_resume_never_takes_another_run_for_the_one_that_was_meant(dataset, tiny):
+    Run(dataset, tiny, RUNS / "older").epoch()
+    with pytest.raises(RepFPNError, match="other settings"):
+        Request(dataset.root, None, "endovis17", None, None, None, (), None).resume(Team())
+    assert claim(RUNS / "stopped")
+    with pytest.raises(RepFPNError, match="stopped has saved no epoch"):
+        Request(dataset.root, None, None, None, None, None, (), None).resume(Team())
+
+
+def test_a_folder_in_which_another_process_trains_is_refused(dataset, tiny, tmp_path, train):
+    assert claim(tmp_path)
+    assert "another process" in train("fit", dataset.root, "--out", tmp_path).stderr
+    Run(dataset, tiny, tmp_path).epoch()
+    assert "another process" in train("fit", dataset.root, "--out", tmp_path, "--resume").stderr
+
+
+def test_shared_frames_and_boxes_too_small_to_learn_are_counted(
+    tiny, tmp_path, write_boxes, caplog
+):
+    write_boxes(tmp_path, "yolo")
+    (tmp_path / "data.yaml").write_text("train: images\nval: images\nnames: [a, b]")
+    next(tmp_path.glob("labels/*")).write_text("0 .5 .5 .015 .015")
+    Run(open_dataset(tmp_path), tiny, tmp_path / "run")
+    assert "9 frames both train and validate" in caplog.text
+    assert "1 boxes are not learnt" in caplog.text
 
 
 def test_a_kill_during_a_save_leaves_the_last_checkpoint(dataset, tiny, tmp_path):
