@@ -5,5 +5,5 @@
 /**:
   ros__parameters:
     slots: [left, right]  # tips/left and tips/right: sides of entry, or classes
-    images: raw           # the dVRK publishes unrectified images
+    images: auto          # the dVRK's image_raw is raw, and image_proc's image_rect is rectified
     max_skew: 0.02        # seconds; its eyes are up to 17 ms apart at 30 Hz

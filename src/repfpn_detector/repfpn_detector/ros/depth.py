@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from collections import deque
@@ -18,7 +19,7 @@ from repfpn_detector.media.encodings import Picture, picture_of
 from repfpn_detector.media.frames import SECOND, nanoseconds
 from repfpn_detector.ros.camera import CameraInput
 from repfpn_detector.ros.parameters import StereoSettings
-from repfpn_detector.stream.health import Health, Status
+from repfpn_detector.stream.health import DOUBT_LASTS, Health, Status
 from repfpn_detector.tracking.glimpses import Glimpse
 from repfpn_detector.tracking.rig import NoDepthError, Rig
 from repfpn_detector.tracking.stereo import Stereo, Tip3D
@@ -41,6 +42,8 @@ class Depth:
         self._arrivals = threading.Condition()
         self._images: deque[tuple[Any, float]] = deque(maxlen=KEPT_IMAGES)
         self._infos: dict[str, Any] = {}
+        self._repeated = -math.inf
+        """When two different right images last had one stamp."""
         self._calibration: tuple[object, Stereo] | None = None
         self._health = Health(settings.stale_after)
         self._seen: tuple[Any, Glimpse] | None = None
@@ -71,13 +74,25 @@ class Depth:
         stereo, stamp = self._stereo(), nanoseconds(header)
         if not stamp:
             raise NoDepthError("the images have no stamps, so the eyes cannot be paired")
-        right = self._look(*self._partner(stamp, arrived))
+        image, received = self._partner(stamp, arrived)
+        if time.monotonic() < self._repeated + DOUBT_LASTS:
+            raise NoDepthError("the stamps repeat, so the eyes cannot be paired")
+        left_frame, right_frame = (self._infos[eye].header.frame_id for eye in EYES)
+        if header.frame_id == right_frame != left_frame == image.header.frame_id:
+            raise NoDepthError("by their frame_ids, the images or the calibrations are swapped")
+        right = self._look(image, received)
         return stereo.locate(Glimpse(picture, stamp / SECOND, tools), right)
 
     def _take(self, image: Any, _delay: float) -> None:
         with self._arrivals:
-            if self._images and nanoseconds(image.header) < nanoseconds(self._images[-1][0].header):
-                self._images.clear()
+            if self._images:
+                last, stamp = self._images[-1][0], nanoseconds(image.header)
+                if stamp < nanoseconds(last.header):
+                    self._images.clear()
+                elif 0 < stamp == nanoseconds(last.header) and bytes(image.data) != bytes(
+                    last.data
+                ):
+                    self._repeated = time.monotonic()
             self._images.append((image, time.monotonic()))
             self._arrivals.notify()
 
@@ -92,8 +107,10 @@ class Depth:
         named = {"image_rect" in topic for topic in self._topics}
         if self.settings.images == "auto" and len(named) > 1:
             raise NoDepthError("one eye's topic is rectified and the other's is raw")
+        if self.settings.images == "raw" and True in named:
+            raise NoDepthError("images is raw, but the topics are named as rectified")
         rectified = named.pop() if self.settings.images == "auto" else self.settings.images != "raw"
-        key = rectified, [(i.width, i.height, *i.k, *i.d, *i.r, *i.p, i.roi) for i in (left, right)]
+        key = rectified, [_lens_of(info) for info in (left, right)]
         if not self._calibration or self._calibration[0] != key:
             self._calibration = key, Stereo(Rig.of_infos(left, right, rectified=rectified))
         return self._calibration[1]
@@ -137,3 +154,9 @@ class Depth:
         seconds = nanoseconds(image.header) / SECOND
         self._seen = image, Glimpse(picture, seconds, self._tracker.update(tools, seconds).tools)
         return self._seen[1]
+
+
+def _lens_of(info: Any) -> tuple[object, ...]:
+    """All of a CameraInfo but its header."""
+    part = info.width, info.height, info.binning_x, info.binning_y, info.roi
+    return *part, info.distortion_model, *info.k, *info.d, *info.r, *info.p

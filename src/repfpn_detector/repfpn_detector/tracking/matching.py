@@ -27,6 +27,8 @@ LEAST_LIKENESS = 0.6
 GREY, RED = 0.12, 0.3
 """(red - green) / red of a pixel that is surely instrument, and of one that is surely tissue."""
 BLUR = 0.9
+TEXTURE = 11
+"""Pixels. What is coarser on tissue is shading, which differs between the eyes."""
 SLANT = 0.12
 """The usual change of disparity from one pixel to the next, on a tool that points into depth."""
 SAMPLES = 20
@@ -57,16 +59,19 @@ class Patch(NamedTuple):
     @classmethod
     def around(cls, picture: Picture, lens: Lens, centre: Array, step: float) -> Patch:
         """`centre` is in the picture's pixels, and `step` is the slope that a pixel will span."""
-        ray, *beside = lens.rectify(centre + np.eye(3, 2, -1))
-        side = 2 * (RADIUS + SEARCH) + 1
-        linear = cv2.invert(np.transpose(beside - ray))[1] * (step / 2)
-        shift = centre - 0.5 - linear.sum(axis=1) * (side - 0.5)
-        doubled = _sample(picture.pixels, np.column_stack([linear, shift]), 2 * side)
-        colours = cv2.split(cv2.resize(doubled, (side, side), interpolation=cv2.INTER_AREA))
-        green, red = (colours[n].astype(np.float32) for n in (1, 0 if picture.rgb else 2))
-        instrument = ((RED - (red - green) / (red + 10)) / (RED - GREY)).clip(0, 1)
+        instrument, green, _, ray = _square(picture, lens, centre, step)
         features = cv2.merge([instrument, instrument * green * (1 / 128)])
         return cls(cv2.GaussianBlur(features, (0, 0), BLUR), ray)
+
+    @classmethod
+    def of_tissue(cls, picture: Picture, lens: Lens, centre: Array, step: float) -> Patch:
+        """The same square with the tissue's texture, in green and red, and nothing of any tool."""
+        instrument, green, red, ray = _square(picture, lens, centre, step)
+        clear = cv2.erode((instrument < 0.5).astype(np.float32), None, iterations=2)[..., None]
+        colours = cv2.merge([green, red])
+        sums = cv2.blur(np.dstack([colours * clear, clear]), (TEXTURE, TEXTURE))
+        texture = (colours - sums[..., :2] / (sums[..., 2:] + 1e-3)) * clear
+        return cls(cv2.GaussianBlur(texture * (1 / 128), (0, 0), BLUR), ray)
 
     def shifted(self, offset: Array) -> Floats:
         """The pixels around a point this far from the centre."""
@@ -115,6 +120,21 @@ def align(
         covariance = cv2.invert(trust * curvature + np.diag(stiffness))[1]
         state += covariance @ (trust * (leverage @ residuals) + stiffness * (prior - state))
     return state[:2], covariance[:2, :2]
+
+
+def _square(
+    picture: Picture, lens: Lens, centre: Array, step: float
+) -> tuple[Floats, Floats, Floats, Array]:
+    """How much each of a patch's pixels is instrument, their green and red, and its ray."""
+    ray, *beside = lens.rectify(centre + np.eye(3, 2, -1))
+    side = 2 * (RADIUS + SEARCH) + 1
+    linear = cv2.invert(np.transpose(beside - ray))[1] * (step / 2)
+    shift = centre - 0.5 - linear.sum(axis=1) * (side - 0.5)
+    doubled = _sample(picture.pixels, np.column_stack([linear, shift]), 2 * side)
+    colours = cv2.split(cv2.resize(doubled, (side, side), interpolation=cv2.INTER_AREA))
+    green, red = (colours[n].astype(np.float32) for n in (1, 0 if picture.rgb else 2))
+    instrument = ((RED - (red - green) / (red + 10)) / (RED - GREY)).clip(0, 1)
+    return instrument, green, red, ray
 
 
 def _sample(pixels: NDArray[Any], matrix: Array, side: int) -> NDArray[Any]:

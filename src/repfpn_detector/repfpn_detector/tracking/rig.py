@@ -44,7 +44,9 @@ class Lens:
         if cropped or max(info.binning_x, info.binning_y) > 1:
             raise NoDepthError(f"the {name} camera_info has binning or a region of interest")
         model = info.distortion_model if d.any() else "plumb_bob"
-        lengths = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
+        # OpenCV's lists are each the start of the next, whichever of the two names they go by.
+        radial = 4, 5, 8, 12, 14
+        lengths = {"plumb_bob": radial, "rational_polynomial": radial, "equidistant": (4,)}
         if d.any() and len(d) not in lengths.get(model, ()):
             raise NoDepthError(f"the {name} camera has {len(d)} coefficients of '{model}'")
         matrices = k.reshape(3, 3), d if d.any() else np.zeros(5), r.reshape(3, 3), p.reshape(3, 4)

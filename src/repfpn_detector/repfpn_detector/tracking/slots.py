@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from repfpn_detector.errors import InputError
 from repfpn_detector.tracking.sighting import Side
 from repfpn_detector.tracking.track import Tracked
+
+APART = 5
+"""Frames in which two tracks must be seen together to be surely two tools."""
 
 
 class Slots:
@@ -15,6 +19,8 @@ class Slots:
         self._classes = [name.lower() for name in classes]
         known = [*(side.name.lower() for side in Side), *self._classes]
         self._followed = dict.fromkeys((name.lower() for name in names), 0)
+        self._beside = {name: Counter[int]() for name in self._followed}
+        """In how many frames each id was seen together with the slot's tool."""
         if unknown := [name for name in self._followed if name not in known]:
             raise InputError(f"there is no slot '{unknown[0]}': choose from {', '.join(known)}")
 
@@ -26,17 +32,26 @@ class Slots:
         """The index of each slot's tool.
 
         A slot keeps its tool for as long as that is tracked and fits it. Between several that fit,
-        it chooses none, since a controller must not be handed the wrong one.
+        it chooses none, since a controller must not be handed the wrong one. Nor does it pass from
+        a tool that is hidden to one that was seen beside it.
         """
         filled = {}
         for name, followed in self._followed.items():
+            beside, own = self._beside[name], [t for t in tools if followed and t.id == followed]
+            if own and not self._fits(own[0], name):
+                beside.clear()
+            elif own and own[0].measured:
+                beside.update(t.id for t in tools if t.measured and t.id != followed)
             fitting = [
                 index
                 for index, tool in enumerate(tools)
-                if name in (tool.side.name.lower(), self._classes[tool.class_id])
+                if self._fits(tool, name) and beside[tool.id] < APART
             ]
             chosen = [index for index in fitting if followed and tools[index].id == followed]
             if len(chosen or fitting) == 1:
                 filled[name] = index = (chosen or fitting)[0]
                 self._followed[name] = tools[index].id
         return filled
+
+    def _fits(self, tool: Tracked, name: str) -> bool:
+        return name in (tool.side.name.lower(), self._classes[tool.class_id])

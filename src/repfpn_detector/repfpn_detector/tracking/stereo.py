@@ -13,6 +13,7 @@ from repfpn_detector.tracking.glimpses import Glimpse, Repeats
 from repfpn_detector.tracking.matching import JAW_RADIUS, RADIUS, Patch, align
 from repfpn_detector.tracking.rig import Array, NoDepthError, Rig
 from repfpn_detector.tracking.track import Tracked
+from repfpn_detector.tracking.wiring import EyeOrder, check_pictures
 
 DEPTHS = (0.015, 0.3)
 """Metres at which an endoscope can see a tool."""
@@ -36,6 +37,8 @@ CROWDED_DEPTH = 0.005
 """Metres of doubt where another tool is so near that its pixels may be the ones matched."""
 JAW_DEPTH = 0.0015
 """Metres: the surface that is matched is not the middle of the jaws."""
+PATIENCE = 30
+"""Pairs in a row with jaws in both eyes but no tip, after which a cause is suggested."""
 
 
 class Tip3D(NamedTuple):
@@ -52,6 +55,8 @@ class Stereo:
         self.rig = rig
         self._rights: list[Glimpse] = []
         self._repeats, self._depth_check = Repeats(), DepthCheck(rig)
+        self._order = EyeOrder(rig)
+        self._unmatched = 0
 
     def locate(self, left: Glimpse, right: Glimpse) -> dict[int, Tip3D]:
         """By index in `left.tools`, for each tool whose jaws both eyes see now."""
@@ -59,11 +64,21 @@ class Stereo:
             if (size := eye.picture.pixels.shape[1::-1]) != lens.size:
                 raise NoDepthError(f"the {name} image is {size}, but was calibrated at {lens.size}")
         self._repeats.check(left, right)
+        check_pictures(left, right)
         self._rights = [*(r for r in self._rights if r.seconds < right.seconds), right][-2:]
-        located = {}
-        for index, other, disparity in self._pairs(left, right):
-            if tip := self._refine(left, left.tools[index], other, disparity):
-                located[index] = tip
+        located, matches = {}, []
+        for index, other, rough in self._pairs(left, right):
+            if refined := self._refine(left, left.tools[index], other, rough):
+                located[index], disparity = refined
+                matches.append((left.tools[index], other, disparity))
+        self._order.check(left, right, matches)
+        in_view = all(any(t.measured and t.tip for t in eye.tools) for eye in (left, right))
+        self._unmatched = self._unmatched + 1 if in_view and not located else 0
+        if self._unmatched > PATIENCE:
+            raise NoDepthError(
+                "both eyes see jaws, but none match: they may overlap, the eyes may be swapped, or "
+                "the calibration may not be that of these images"
+            )
         return located
 
     def _pairs(self, left: Glimpse, right: Glimpse) -> list[tuple[int, Tracked, float]]:
@@ -89,7 +104,10 @@ class Stereo:
             if possible[row, column]
         ]
 
-    def _refine(self, left: Glimpse, own: Tracked, other: Tracked, rough: float) -> Tip3D | None:
+    def _refine(
+        self, left: Glimpse, own: Tracked, other: Tracked, rough: float
+    ) -> tuple[Tip3D, float] | None:
+        """Also gives the tip's disparity."""
         rig = self.rig
         step = max(JAW_RADIUS * rough / rig.baseline / RADIUS, 0.5 / rig.focal_length)
         radius = RADIUS * step * rig.focal_length
@@ -112,7 +130,9 @@ class Stereo:
         doubt = (CROWDED_DEPTH if crowded else JAW_DEPTH) * disparity**2 / rig.baseline
         variance = match[1][0, 0] * step**2 + drift + doubt**2
         lateral = own.tip_variance / rig.focal_length**2
-        return Tip3D(*rig.triangulate(jaws.ray, disparity, (lateral, lateral, variance)))
+        return Tip3D(*rig.triangulate(jaws.ray, disparity, (lateral, lateral, variance))), float(
+            disparity
+        )
 
     def _right_at(
         self, seconds: float, tool: Tracked, step: float, per_metre: float

@@ -11,10 +11,12 @@ import pytest
 from geometry_msgs.msg import PoseStamped
 from repfpn_msgs.msg import ToolTrack, ToolTrackArray
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
 from repfpn_detector.media.bag_writer import calibration
 from repfpn_detector.simulation import Scene
+from repfpn_detector.stream.health import DOUBT_LASTS
 
 SCENE = Scene(3, classes=(0, 5))
 EXAMPLE = Path(__file__).parents[4] / "examples" / "follow_tip.py"
@@ -133,6 +135,19 @@ def test_whatever_spoils_depth_leaves_2d_results_and_names_the_cause(rig):
         scope.step()
     refuses("in the right eye, several publishers")
     assert scope.poses == []
+
+
+def test_eyes_that_cannot_be_told_apart_in_time_or_by_side_give_no_depth(rig):
+    scope = Endoscope(rig)
+    scope.calibrate()
+    assert scope.step().depth_detail == ""
+    assert "stamps repeat" in scope.step(origin=100 - 1 / 30).depth_detail
+    time.sleep(DOUBT_LASTS)
+    for eye, frame in ("left", ""), ("right", "left_optical"):
+        fields = calibration(SCENE.camera, eye) | {"d": [], "header": Header(frame_id=frame)}
+        scope.infos[eye].publish(CameraInfo(width=640, height=512, **fields))
+    time.sleep(0.3)
+    assert "by their frame_ids" in scope.step().depth_detail
 
 
 def test_large_jpegs_give_depth_too(rig):

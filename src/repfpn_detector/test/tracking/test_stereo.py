@@ -11,7 +11,7 @@ from repfpn_detector.media.encodings import Picture
 from repfpn_detector.simulation import Scene, StereoCamera
 from repfpn_detector.tracking.glimpses import Glimpse
 from repfpn_detector.tracking.rig import NoDepthError, Rig
-from repfpn_detector.tracking.stereo import Stereo
+from repfpn_detector.tracking.stereo import PATIENCE, Stereo
 from repfpn_detector.tracking.tracker import Tracker
 
 CAMERA = StereoCamera.of_size(640, 512)
@@ -95,8 +95,43 @@ def test_swapped_eyes_and_a_stale_calibration_give_no_tip(detector):
         Rig.of_infos(info("left"), info("right"), rectified=True),
     )
     left, right = (scene.render(2, eye).image for eye in ("left", "right"))
-    for pair in (right, left), (left, left), (left, np.roll(right, 12, axis=0)):
+    for pair in (right, left), (left, np.roll(right, 12, axis=0)):
         assert Stereo(rig).locate(*(glimpse(detector, image, 2) for image in pair)) == {}
+
+
+def converging(detector, seed, order, spoil=lambda image: image):
+    """The tips from eyes that meet at 62 mm, as a da Vinci's do, sent in this order."""
+    right = info("right")
+    right.k[2] = right.p[2] = CAMERA.cx + 50
+    stereo = Stereo(Rig.of_infos(info("left"), right, rectified=True))
+    scene, rng = Scene(seed, classes=(0, 5)), np.random.default_rng(seed)
+    views = {eye: scene.render(2, eye).image for eye in ("left", "right")}
+    views["right"] = np.pad(views["right"], ((0, 0), (50, 0), (0, 0)), "edge")[:, :640]
+    noisy = (cv2.add(views[eye], rng.integers(0, 7, (512, 640, 3), np.uint8)) for eye in order)
+    return stereo.locate(*(glimpse(detector, spoil(image), 2) for image in noisy))
+
+
+@pytest.mark.parametrize("seed", [20, 21, 22])
+def test_converging_eyes_give_tips_only_when_they_are_rightly_wired(detector, seed):
+    assert converging(detector, seed, ("left", "right"))
+    with pytest.raises(NoDepthError, match="swapped"):
+        converging(detector, seed, ("right", "left"))
+    with pytest.raises(NoDepthError, match="same picture"):
+        converging(detector, seed, ("left", "left"))
+
+
+def test_grey_pictures_give_no_depth(detector):
+    with pytest.raises(NoDepthError, match="grey"):
+        converging(detector, 20, ("left", "right"), lambda image: image[..., [1, 1, 1]])
+
+
+def test_jaws_that_never_match_get_a_cause_in_time(detector):
+    scene, stereo = Scene(20, classes=(0, 5)), Stereo(raw_rig())
+    eyes = [glimpse(detector, scene.render(2, eye).image, 2) for eye in ("right", "left")]
+    eyes[1] = eyes[1]._replace(tools=[tool._replace(tip=(600, 20)) for tool in eyes[1].tools])
+    assert not any(stereo.locate(*eyes) for _ in range(PATIENCE))
+    with pytest.raises(NoDepthError, match="calibration"):
+        stereo.locate(*eyes)
 
 
 def test_a_match_that_slides_along_toothed_jaws_gives_no_tip(detector):

@@ -122,6 +122,18 @@ def test_a_slot_keeps_its_tool_and_never_guesses_between_two():
         Slots(["middle"], ["a"])
 
 
+def test_a_slot_waits_for_its_hidden_tool_rather_than_take_its_twin():
+    tracker, slots = Tracker(), Slots(["b"], ["a", "b", "c"])
+    own, twin = ("left", (200, 250), 1), ("right", (450, 250), 1)
+    slots.fill(run(tracker, 0, 1, own).tools)
+    for step in range(10):
+        assert slots.fill(tracker.update(frame(own, twin), 1 + step / 30).tools) == {"b": 0}
+    assert slots.fill(run(tracker, 1.5, 1, twin).tools) == {}
+    assert slots.fill(run(tracker, 2.5, 1, twin, own).tools) == {"b": 1}
+    tracker.reset()
+    assert slots.fill(run(tracker, 4, 1, twin).tools) == {"b": 0}
+
+
 def test_a_dark_frame_in_which_no_border_is_found_costs_no_id():
     tracker, tool = Tracker(), ("left", (300, 250), 0)
     run(tracker, 0, 1, tool)
