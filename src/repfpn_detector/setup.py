@@ -36,6 +36,7 @@ setup(
         "rich",
         "rosbags",
         "scipy",
+        "simplejpeg",
         "typer",
     ],
     # colcon test picks pytest for a package that names it here.

@@ -25,6 +25,7 @@ setup(
         "onnxscript",
         "pyyaml",
         "repfpn_detector==0.7.0",
+        "ruamel.yaml",
         "safetensors",
         "tensorboard",
         "torch",

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import apsw
+import numpy as np
 from rosbags.rosbag2 import Reader, ReaderError
 from rosbags.serde import SerdeError
 
@@ -75,8 +76,6 @@ def open_bag(path: Path, topic: str | None = None, *, truth: bool = False) -> So
         nanoseconds(message.header): from_message(message, len(CLASSES))
         for message in (messages(path, TRUTH_TOPIC) if truth and kinds == {DETECTIONS_TYPE} else ())
     }
-    times = [recorded for recorded, _ in islice(_timed_messages(path, name), TIMED_FRAMES)]
-    seconds = (max(times, default=0) - min(times, default=0)) / SECOND
 
     def frames() -> Iterator[Frame]:
         for index, (recorded, message) in enumerate(_timed_messages(path, name)):
@@ -87,4 +86,12 @@ def open_bag(path: Path, topic: str | None = None, *, truth: bool = False) -> So
             stamp, frame_id = nanoseconds(message.header), message.header.frame_id
             yield Frame(str(index), picture, stamp, labels.get(stamp), frame_id, recorded=recorded)
 
-    return Source(frames(), (len(times) - 1) / seconds if seconds > 1e-3 else 1.0, count)
+    return Source(frames(), _rate(path, name), count)
+
+
+def _rate(path: Path, topic: str) -> float:
+    """By the stamps' usual interval, or else by the recording's."""
+    first = islice(_timed_messages(path, topic), TIMED_FRAMES)
+    times = np.array([(nanoseconds(message.header), recorded) for recorded, message in first])
+    periods = np.median(np.diff(times, axis=0), axis=0) / SECOND if len(times) > 1 else ()
+    return next((1 / float(period) for period in periods if period > 1e-4), 1.0)

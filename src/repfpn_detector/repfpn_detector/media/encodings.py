@@ -11,6 +11,7 @@ from repfpn_detector.arrays import Pixels
 from repfpn_detector.errors import InputError
 from repfpn_detector.inference.detector import check_size
 from repfpn_detector.media.images import decode_reduced, reduction_of
+from repfpn_detector.media.jpeg import AS_STORED
 
 _INTERLEAVED: dict[str, tuple[int, int, int | None]] = {
     # Channels, bytes a channel, and the conversion. With none, the message's memory is used.
@@ -123,8 +124,7 @@ def _decompress(message: Any, least: tuple[int, int] | None) -> Picture:
         raise InputError("this is a depth image")
     original = description.split(";")[0].strip()
     mosaic = original.startswith("bayer") and "compressed bgr" not in description
-    flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
-    pixels, reduction = decode_reduced(data, flags, None if mosaic else least)
+    pixels, reduction = decode_reduced(data, AS_STORED, None if mosaic else least)
     if mosaic:
         conversion = _INTERLEAVED.get(original, (1, 1, None))[2]
         if conversion is None:

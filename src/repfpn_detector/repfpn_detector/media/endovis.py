@@ -83,8 +83,8 @@ class MergedFrame:
 
 def _read_mask(path: Path, frame: Path, image: Pixels) -> Pixels:
     mask = read_image(path, cv2.IMREAD_ANYDEPTH)
-    if mask.dtype != np.uint8:  # 16 bits hold either the same values, or 257 times them.
-        mask = (mask // 257 if mask.max() > 255 else mask).astype(np.uint8)
+    if mask.dtype != np.uint8:  # 16 bits hold either the same values, or them in the high byte.
+        mask = (mask >> 8 if mask.max() > 255 else mask).astype(np.uint8)
     if mask.shape != image.shape[:2]:
         raise InputError(f"{path} is not the size of its frame, {frame}")
     return mask

@@ -15,17 +15,16 @@ from PIL import Image
 from repfpn_detector.arrays import Pixels
 from repfpn_detector.errors import InputError
 from repfpn_detector.inference.detector import LONGEST_SIDE, check_size
+from repfpn_detector.media.jpeg import AS_STORED, START, decode_jpeg
 
 SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp"})
-_REDUCTIONS = {4: cv2.IMREAD_REDUCED_GRAYSCALE_4, 2: cv2.IMREAD_REDUCED_GRAYSCALE_2, 1: 0}
-"""Another flag adds the colour."""
 _FRACTION = re.compile(r"(?<=[0-9]\.)[0-9]+$")
 
 
 def reduction_of(size: tuple[int, int], least: tuple[int, int] | None) -> int:
     """The largest of 4, 2 and 1 that divides both sides and leaves `least` (x, y) pixels."""
     sides = list(zip(size, least or size, strict=True))
-    fitting = (n for n in _REDUCTIONS if all(s % n == 0 and s >= n * want for s, want in sides))
+    fitting = (n for n in (4, 2) if all(s % n == 0 and s >= n * want for s, want in sides))
     return max(fitting, default=1)
 
 
@@ -41,26 +40,25 @@ def decode_reduced(
 
     Also gives the factor by which each side has shrunk.
     """
-    stream = io.BytesIO(data)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-            header = Image.open(stream, formats=("JPEG", "PNG", "BMP", "TIFF", "WEBP"))
+            header = Image.open(io.BytesIO(data), formats=("JPEG", "PNG", "BMP", "TIFF", "WEBP"))
     except Image.DecompressionBombError:
         raise InputError(f"the image is over the limit of {LONGEST_SIDE} pixels a side") from None
     except (OSError, ValueError):
         raise InputError("the data is empty, damaged or not in a known image format") from None
     check_size(*header.size)
-    if header.format != "JPEG" and _is_stack(header):
+    if data.startswith(START):
+        reduction = reduction_of(header.size, least)
+        image = decode_jpeg(data, header.size, reduction)
+        if flags == AS_STORED or (flags == cv2.IMREAD_COLOR and "exif" not in header.info):
+            return image, reduction
+    elif _is_stack(header):
         raise InputError("the file holds several frames: save each as an image of its own")
-    # Some versions of OpenCV would fill in the rest of a JPEG that stops short of its end marker.
-    whole = not data.startswith(b"\xff\xd8") or data.find(b"\xff\xd9", stream.tell()) >= 0
-    if header.format == "JPEG":
-        flags |= _REDUCTIONS[reduction_of(header.size, least)]
-    image = cv2.imdecode(np.frombuffer(data, np.uint8), flags) if whole else None
-    if image is None:
+    if (decoded := cv2.imdecode(np.frombuffer(data, np.uint8), flags)) is None:
         raise InputError(f"the {header.format} image is truncated or damaged")
-    return image, max(header.size) // max(image.shape[:2])
+    return decoded, 1
 
 
 def _is_stack(header: Image.Image) -> bool:
@@ -99,8 +97,11 @@ def image_files(folder: Path) -> list[Path]:
     """In natural order, except that times such as 1.04 and 1.2 go by their values."""
     paths = [path for path in entries(folder) if path.suffix.lower() in SUFFIXES]
     fractions = [match[0] for path in paths if (match := _FRACTION.search(path.stem))]
-    # Only a counter after the point, or a fixed width, gives such as 1.10.
-    if not fractions or any(len(digits) > 1 and digits.endswith("0") for digits in fractions):
+    long = [digits for digits in fractions if len(digits) > 1]
+    # What follows the point may also count frames. Then it has such as 10, but no 04 beside a 2.
+    numbers = all(path.stem.replace(".", "", 1).isdecimal() for path in paths)
+    decimal = long and (numbers or any(digits.startswith("0") for digits in long))
+    if not decimal or any(digits.endswith("0") for digits in long):
         return paths
     width = max(map(len, fractions))
     padded = {p: _FRACTION.sub(lambda m: m[0].ljust(width, "0"), p.stem) for p in paths}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from types import TracebackType
@@ -23,6 +24,8 @@ SLACK = 0.5
 """Seconds by which a whole video may fall short of its stated length."""
 RETRIES = 100
 """A damaged packet fails as the end does, but frames come after it."""
+SETTLED = 20
+"""Frames after which their own pace counts for more than the stated rate."""
 MARK = b"\0\0\0\x18freemade by RepFPN.\n"
 """Ends our own videos, to tell them from recordings. It is an empty box, which players skip."""
 
@@ -42,16 +45,12 @@ def open_video(path: Path) -> Source:
     counted = path.suffix.lower() in COUNTED
 
     def frames() -> Iterator[Frame]:
-        index, stamp, period, last = 0, FIRST_STAMP, round(SECOND / rate), 0
+        index, clock = 0, _Clock(rate)
         while (read := capture.read())[0]:
-            # It is zero for some frames, and starts again where files were joined.
-            position = round(capture.get(cv2.CAP_PROP_POS_MSEC) * SECOND / 1000)
-            if index:
-                period = position - last if position > last else period
-                stamp += period
+            stamp = clock.stamp(capture.get(cv2.CAP_PROP_POS_MSEC))
             yield Frame(str(index), Picture(read[1]), stamp)
-            index, last = index + 1, position
-        shown, stated = (stamp + period - FIRST_STAMP) / SECOND, count / rate
+            index += 1
+        shown, stated = clock.seconds, count / rate
         # A clip that was cut without encoding it again holds frames that it does not show.
         short = index < count and shown < stated - 1e-3 and _packets(path) < count
         cut = short and counted and shown < LEAST_SHOWN * stated
@@ -61,6 +60,33 @@ def open_video(path: Path) -> Source:
             log.warning("%s may be truncated: it shows %.1f s of %.1f", path, shown, stated)
 
     return Source(frames(), rate, count if counted and count else None)
+
+
+class _Clock:
+    """The file's own times, until one fails to rise; from then on, an even pace.
+
+    They are zero for some frames, start again where files were joined, and are out of order in
+    a stream that was copied from an AVI.
+    """
+
+    def __init__(self, rate: float) -> None:
+        self._period, self._count, self._elapsed = SECOND / rate, 0, 0.0
+        self._last, self._trusted = -math.inf, True
+
+    @property
+    def seconds(self) -> float:
+        """To the end of the last frame."""
+        return (self._elapsed + self._period) / SECOND
+
+    def stamp(self, milliseconds: float) -> int:
+        step, self._last = (milliseconds - self._last) * SECOND / 1000, milliseconds
+        self._trusted = self._trusted and step > 0
+        if self._count:
+            self._elapsed += step if self._trusted else self._period
+        if self._trusted and self._count >= SETTLED:
+            self._period = self._elapsed / self._count
+        self._count += 1
+        return FIRST_STAMP + round(self._elapsed)
 
 
 def is_recording(path: Path) -> bool:

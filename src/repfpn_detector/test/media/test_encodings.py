@@ -111,6 +111,40 @@ def test_compressed_images_are_read_whole_or_not_at_all(view, suffix, descriptio
 
 
 @pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data, half: data[:half] + data[half + 3000 :],
+        lambda data, half: data[:half] + data[-2:],
+        lambda data, half: data[:half] + data[half // 2 :],
+    ],
+    ids=["a packet lost", "cut but ended", "old bytes behind it"],
+)
+def test_a_damaged_jpeg_is_not_filled_in(view, damage):
+    message = compressed(view.image, ".jpg", "jpeg")
+    message.data = damage(message.data, len(message.data) // 2)
+    with pytest.raises(InputError, match="damaged"):
+        picture_of(message)
+
+
+@pytest.mark.parametrize(
+    "quirk",
+    [
+        lambda data: data + bytes(5000),
+        lambda data: data[:-2] + bytes(5000) + data[-2:],
+        lambda data: data[:-2] + bytes(range(20)) + data[-2:],
+        lambda data: data[:20] + b"\0\0" + data[20:],
+        lambda data: data[:11] + b"\2" + data[12:],
+    ],
+    ids=["padded after", "padded before the end", "stray bytes", "a gap", "another revision"],
+)
+def test_a_webcams_quirks_leave_its_jpeg_as_it_is(view, quirk):
+    message = compressed(view.image, ".jpg", "jpeg")
+    clean = cv2.imdecode(np.frombuffer(message.data, np.uint8), cv2.IMREAD_COLOR)
+    message.data = quirk(message.data)
+    assert cv2.absdiff(picture_of(message).pixels, clean).mean() < 0.5
+
+
+@pytest.mark.parametrize(
     ("size", "suffix", "description", "reduction"),
     [
         ((320, 256), ".jpg", "jpeg", 4),

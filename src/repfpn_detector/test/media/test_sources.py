@@ -29,9 +29,11 @@ def test_a_folder_is_read_in_natural_order_whatever_the_case(tmp_path):
     [
         ["t7", "t7.04", "t7.08", "t7.2", "t7.24", "t7.4", "t10.0"],
         ["1.2", "1.9", "1.10", "1.11", "2.1"],
+        ["0.25", "0.5", "0.75", "1.0"],
+        ["case1.1", "case1.26", "case1.101"],
         ["1790000000.40000000", "1790000000.120000000", "1790000001.0"],
     ],
-    ids=["seconds", "counters", "unpadded nanoseconds"],
+    ids=["seconds", "counters", "quarters", "every 25th", "unpadded nanoseconds"],
 )
 def test_names_with_a_point_keep_their_order(tmp_path, stems):
     for stem in stems:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from repfpn_detector.errors import InputError, RepFPNError
-from repfpn_detector.media.video import CODECS, MARK, VideoWriter, is_recording, open_video
+from repfpn_detector.media.video import CODECS, MARK, VideoWriter, _Clock, is_recording, open_video
 
 FRAMES = 40
 TICKS = 512
@@ -84,6 +84,14 @@ def test_a_gap_in_a_recording_stays_a_gap(tmp_path, view):
     struct.pack_into(">I", data, data.rindex(b"elst") + 12, 40 * (FRAMES + 49))
     path.write_bytes(data)
     assert periods(path) == [40] * 5 + [2000] + [40] * (FRAMES - 7)
+
+
+@pytest.mark.parametrize(
+    "times", [[0, 120, 80, 160, 40, 280, 240, 320], [0, 40, 80, 0, 160, 200, 0, 280], [0] * 8]
+)
+def test_times_that_are_out_of_order_or_missing_do_not_stretch_a_video(times):
+    clock = _Clock(25)
+    assert (np.diff([clock.stamp(time) for time in times])[1:] == 40e6).all()
 
 
 def test_a_video_that_does_not_fit_on_the_disk_is_an_error(tmp_path, view):
