@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 
-import yaml
 from pydantic import (
     BaseModel,
     ConfigDict,
@@ -15,6 +14,8 @@ from pydantic import (
     PositiveInt,
     ValidationError,
 )
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from repfpn_detector.choices import ANY_CASE
 from repfpn_detector.errors import InputError, describe
@@ -145,9 +146,9 @@ def load_config(name: str) -> Config:
     path = shipped.get(name, Path(name))
     if not path.is_file():
         raise InputError(f"{name} is neither a file nor a shipped config ({', '.join(shipped)})")
-    try:
-        return Config.model_validate(yaml.safe_load(path.read_bytes()))
-    except yaml.YAMLError as error:
+    try:  # Unlike PyYAML, this refuses a key that is given twice.
+        return Config.model_validate(YAML(typ="safe", pure=True).load(path.read_bytes()))
+    except YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {error}") from None
     except ValidationError as error:
         raise InputError(f"{path}: {describe(error)}") from None

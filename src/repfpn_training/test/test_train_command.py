@@ -90,6 +90,7 @@ def test_a_run_is_resumed_as_it_was_and_never_overwritten(run, dataset, train):
         ("schedule: {epoch: 3}", "schedule.epoch"),
         ("network: {input_size: [300, 256]}", "multiple of 32"),
         ("network: [", "not valid YAML"),
+        ("schedule: {epochs: 3}\nschedule: {batch_size: 4}", "duplicate key"),
         ("", "dictionary"),
     ],
 )

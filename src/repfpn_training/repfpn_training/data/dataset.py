@@ -25,6 +25,7 @@ from repfpn_training.data.splitting import with_splits, with_videos
 MOST_FRAMES = 1_000_000
 READ_AHEAD = 16
 YAML = (".yaml", ".yml")
+CLASS_LISTS = ("classes.txt", "obj.names", "labels/classes.txt", "images/classes.txt")
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def _listing(path: Path) -> Listing:
         return read_coco(jsons, path)
     if xmls := [p for p in labels if p.suffix.lower() == ".xml"]:
         return read_voc(xmls, path)
-    places = (Finder()(path, f"{folder}/classes.txt") for folder in (".", "labels", "images"))
+    places = (Finder()(path, name) for name in CLASS_LISTS)
     if names := next(filter(None, places), None):
         return read_bare_yolo(names, path)
     raise InputError(

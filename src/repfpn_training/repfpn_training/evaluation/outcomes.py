@@ -10,6 +10,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from repfpn_detector import Detections, Detector
 from repfpn_detector.arrays import Pixels
 from repfpn_detector.errors import InputError
@@ -87,7 +89,12 @@ def of_bags(recorded: Path, labelled: Path) -> tuple[list[Outcome], tuple[str, .
     count = max((int(n) + 1 for n in numbers if n.isdecimal() and len(n) < 4), default=1)
     classes = tuple(f"class {index}" for index in range(count))
 
-    found = {nanoseconds(m.header): from_message(m, count) for m in answers}
+    found: dict[int, Detections] = {}
+    for message in answers:
+        tools = from_message(message, count)
+        first = found.setdefault(nanoseconds(message.header), tools)
+        if not np.array_equal(first.class_scores, tools.class_scores):
+            raise InputError(f"{recorded} has two different answers with one stamp")
     truths = {nanoseconds(m.header): from_message(m, count) for m in labels}
     if len(truths) < len(labels):
         raise InputError(f"{labelled} has two frames with one stamp, so they cannot be paired")

@@ -166,3 +166,29 @@ def test_yolo_keypoints_are_not_taken_for_a_polygon(tmp_path, shape, points):
     put(tmp_path / "labels/f0.txt", f"{ROW} {points}")
     put(tmp_path / "data.yaml", f"train: images\nnames: [hook]\nkpt_shape: {shape}")
     assert boxes(tmp_path) == {"images/f0.png": [BOX]}
+
+
+def test_cvats_yolo_without_a_yaml_keeps_its_lists(tmp_path):
+    for split, video in {"train": "b", "Validation": "a", "test": "c"}.items():
+        put(tmp_path / "obj_data" / f"{video}_0.png")
+        put(tmp_path / "obj_data" / f"{video}_0.txt", ROW)
+        put(tmp_path / f"{split}.txt", f"data/obj_data/{video}_0.png")
+    put(tmp_path / "obj.names", "hook")
+    assert videos(tmp_path) == {"train": {"b"}, "val": {"a"}, "test": {"c"}}
+
+
+def test_a_missing_yolo_image_is_not_replaced_by_a_namesake(tmp_path):
+    put(tmp_path / "images/f0.png")
+    put(tmp_path / "labels/f0.txt", ROW)
+    put(tmp_path / "train.txt", "images/f0.png")
+    put(tmp_path / "val.txt", "case2/images/f0.png")
+    put(tmp_path / "data.yaml", "train: train.txt\nval: val.txt\nnames: [hook]")
+    with pytest.raises(RepFPNError, match=r"case2/images/f0\.png is missing"):
+        boxes(tmp_path)
+
+
+def test_a_task_with_test_in_its_name_is_no_split(tmp_path):
+    for task in ("phantom test 3", "pig 1"):
+        put(tmp_path / task / "images" / "f0.png")
+        put_coco(tmp_path / task / "annotations" / "instances_default.json", ["f0.png"])
+    assert not videos(tmp_path)["test"]

@@ -72,7 +72,10 @@ def read_coco(paths: Sequence[Path], root: Path) -> Listing:
         for category in sorted(file.categories, key=lambda category: category.id):
             names.setdefault(folded(category.name), category.name)
         class_ids = {c.id: list(names).index(folded(c.name)) for c in file.categories}
-        split = first_split([path.stem, *reversed(path.parent.relative_to(root).parts)])
+        folders = path.parent.relative_to(root).parts[::-1]
+        # Higher up, only such as test2017 counts: "phantom test 3" is the name of a task.
+        plain = (name for name in folders[1:] if name.rstrip("0123456789_- ").isalpha())
+        split = first_split([path.stem, *folders[:1], *plain])
         frames = _frames(file, path, split, pictures)
         if len(frames) < len(file.images) or len(class_ids) < len(file.categories):
             raise InputError(f"{path} gives two images, or two categories, the same id")

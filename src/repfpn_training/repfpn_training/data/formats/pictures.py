@@ -51,12 +51,12 @@ class _Index:
         self._folders: set[str] = set()
         for path in files_below(folder, SUFFIXES):
             ending = _ending(path)[: len(path.parts) - len(folder.parts) + 1]
-            self._folders.update(ending[1:2])
+            self._folders.update(n for n in ending[1:2] if n != "images" and not split_named(n))
             for length in range(1, len(ending) + 1):
                 self.paths[ending[:length]].append(path)
 
     def fitting(self, wanted: Ending) -> tuple[Ending, list[Path]]:
-        """The most that any share, and those. If its folder is here, no other's namesake fits."""
+        """The most that any share, and those. If its video is here, no other's namesake fits."""
         least = 2 if self._folders.intersection(wanted[1:2]) else 1
         endings = (wanted[:length] for length in range(len(wanted), least - 1, -1))
         return next(((e, self.paths[e]) for e in endings if e in self.paths), ((), []))

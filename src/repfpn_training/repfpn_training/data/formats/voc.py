@@ -61,11 +61,10 @@ def read_voc(paths: Sequence[Path], root: Path) -> Listing:
         else:
             frame.faults.append(f"{place}: unknown class '{name}', which is not in {listed}")
 
+    given = _image_sets(find(root, "ImageSets/Main"), [*keys, *pictures])
     entries = [
         Entry(frame, split or first_split(frame.path.relative_to(root).parts[:-1]))
-        for frame, split in zip(
-            frames, _image_sets(find(root, "ImageSets/Main"), keys), strict=True
-        )
+        for frame, split in zip(frames, given[: len(frames)], strict=True)
     ]
     return Listing(tuple(classes.values()), entries)
 

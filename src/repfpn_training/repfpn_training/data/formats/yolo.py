@@ -12,7 +12,7 @@ from typing import Any
 import yaml
 
 from repfpn_detector.errors import InputError
-from repfpn_detector.media.images import SUFFIXES
+from repfpn_detector.media.images import SUFFIXES, entries
 from repfpn_training.data.formats.boxes import Box, BoxedFrame
 from repfpn_training.data.formats.listing import (
     Entry,
@@ -40,25 +40,35 @@ def read_yolo(description: Path) -> Listing:
     except yaml.YAMLError as error:
         raise InputError(f"{description} is not valid YAML: {error}") from None
     settings = {k.lower(): v for k, v in loaded.items()} if isinstance(loaded, dict) else {}
-    classes, find, root = _classes(description, settings), Finder(), str(settings.get("path", ""))
-    images = [
-        (image, split)
-        for key, places in settings.items()
-        if (split := split_named(key)) and places not in ("", "null", "~")
-        for place in (places if isinstance(places, list) else [places])
-        for image in _images(description, root, str(place), find)
-    ]
+    classes, images = _classes(description, settings), _given(description, settings)
     if not images:
         raise InputError(f"{description} needs `train`: a folder of images, or a list of them")
     return _labelled(description, classes, images, keypoints="kpt_shape" in settings)
 
 
 def read_bare_yolo(names: Path, root: Path) -> Listing:
-    """As Label Studio and labelImg write it: a class a line in `names`, and no description."""
+    """As Label Studio, labelImg and CVAT write it: a class a line in `names`, and no YAML."""
     classes = _classes(names, {"names": [name for _, name in read_lines(names)]})
-    found = files_below(root, SUFFIXES)
-    images = [(image, first_split(image.relative_to(root).parts[:-1])) for image in found]
+    lists = {
+        p.stem: p.name for p in entries(root) if p.suffix.lower() == ".txt" and p.stem.isalpha()
+    }
+    images = _given(root / names.name, lists) or [
+        (image, first_split(image.relative_to(root).parts[:-1]))
+        for image in files_below(root, SUFFIXES)
+    ]
     return _labelled(names, classes, images, keypoints=False)
+
+
+def _given(description: Path, settings: dict[str, Any]) -> list[tuple[Path, Split | None]]:
+    """The images of each setting that names a split."""
+    find, root, named = Finder(), str(settings.get("path", "")), dict[Path, str]()
+    return [
+        (image, split)
+        for key, places in settings.items()
+        if (split := split_named(key)) and places not in ("", "null", "~")
+        for place in (places if isinstance(places, list) else [places])
+        for image in _images(description, root, str(place), find, named)
+    ]
 
 
 def _labelled(
@@ -68,7 +78,7 @@ def _labelled(
     *,
     keypoints: bool,
 ) -> Listing:
-    entries, used, unlabelled, find = [], set(), [], Finder()
+    listed, used, unlabelled, find = [], set(), [], Finder()
     for image, split in images:
         frame = BoxedFrame(image, normalised=True)
         if labels := _label_file(image, find):
@@ -76,11 +86,11 @@ def _labelled(
             _parse(labels, classes, frame, keypoints=keypoints)
         else:
             unlabelled.append(image)
-        entries.append(Entry(frame, split))
+        listed.append(Entry(frame, split))
     if not used:
         raise InputError(f"{description}: found no image with a .txt of its name under labels/")
     _warn_of_strays(unlabelled, used)
-    return Listing(classes, entries)
+    return Listing(classes, listed)
 
 
 def _warn_of_strays(unlabelled: list[Path], used: set[Path]) -> None:
@@ -108,7 +118,9 @@ def _classes(description: Path, settings: dict[str, Any]) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _images(description: Path, root: str, place: str, find: Finder) -> list[Path]:
+def _images(
+    description: Path, root: str, place: str, find: Finder, named: dict[Path, str]
+) -> list[Path]:
     """`path` often names where the data once was, and Roboflow starts each place with ../."""
     here = description.parent
     bases = filter(None, (find(here, root), here))
@@ -117,18 +129,23 @@ def _images(description: Path, root: str, place: str, find: Finder) -> list[Path
     if found is None:
         raise InputError(f"{description} names '{place}', which does not exist")
     if not found.is_dir():
-        return [_listed(name, (found.parent, here), find) for _, name in read_lines(found)]
+        return [_listed(name, (found.parent, here), find, named) for _, name in read_lines(found)]
     if not (images := files_below(found, SUFFIXES)):
         raise InputError(f"{description} names '{place}', which holds no images")
     return images
 
 
-def _listed(name: str, bases: tuple[Path, Path], find: Finder) -> Path:
-    """CVAT starts each line with data/, and other lists with where the data once was."""
+def _listed(name: str, bases: tuple[Path, Path], find: Finder, named: dict[Path, str]) -> Path:
+    """CVAT starts each line with data/, and other lists with where the data once was.
+
+    `named` has the line for each image so far, so that none stands in for a missing namesake.
+    """
     parts = name.replace("\\", "/").split("/")
-    endings = ("/".join(parts[start:]) for start in range(max(1, len(parts) - 1)))
-    tries = (find(base, ending) for ending in endings for base in bases)
-    return next(filter(None, tries), bases[0] / name)
+    for start in range(max(1, len(parts) - 1)):
+        for found in filter(None, (find(base, "/".join(parts[start:])) for base in bases)):
+            if named.setdefault(found, name) == name or not start:
+                return found
+    return bases[0] / name
 
 
 def _label_file(image: Path, find: Finder) -> Path | None:
