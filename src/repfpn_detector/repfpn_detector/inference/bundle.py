@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -26,6 +27,8 @@ MANIFEST = "manifest.json"
 PROBE = "probe.jpg"
 GRAPHS: dict[Precision, str] = {"fp16": "model.onnx", "int8": "model.int8.onnx"}
 
+log = logging.getLogger(__name__)
+
 
 class Graph(BaseModel):
     sha256: str
@@ -33,7 +36,7 @@ class Graph(BaseModel):
 
 
 class _Versioned(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, extra="allow")
 
     format_version: PositiveInt
 
@@ -92,9 +95,12 @@ class Bundle:
             version = _Versioned.model_validate_json(text).format_version
             if version > FORMAT_VERSION:
                 raise BundleError(f"{folder} has format {version}: it needs a newer RepFPN")
-            return cls(folder, Manifest.model_validate_json(text))
+            manifest = Manifest.model_validate_json(text)
         except ValidationError as error:
             raise BundleError(f"{path}: {describe(error)}") from None
+        if manifest.model_extra:
+            log.warning("Ignoring unknown keys in %s: %s", path, ", ".join(manifest.model_extra))
+        return cls(folder, manifest)
 
     def graph(self, precision: Precision) -> bytes:
         """The ONNX file."""

@@ -75,7 +75,10 @@ class CameraInput:
     def explain_silence(self) -> str:
         """The likeliest reason that no image comes."""
         if self._find():
-            return f"{self.description} has a publisher; if it is sending, {ADVICE}"
+            advice = f"{self.description} has a publisher; if it is sending, {ADVICE}"
+            if self._node.count_publishers(other := f"{self._offer.topic}/compressed"):
+                return f"{advice}. If it sends only on {other}, name that as the image topic"
+            return advice
         own = self._node.resolve_topic_name("overlay")
         others = [
             topic

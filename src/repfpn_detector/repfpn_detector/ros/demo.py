@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import signal
 import subprocess
@@ -150,7 +151,7 @@ def _play_through_node(bag: Path, bundle: Bundle) -> _Exchange:
 @contextmanager
 def _node_process(namespace: str, bundle: Bundle) -> Iterator[subprocess.Popen[bytes]]:
     remappings = ["-r", f"__ns:={namespace}", "-r", "/diagnostics:=diagnostics"]
-    model = ["-p", f"model:={bundle.folder.resolve()}"]
+    model = ["-p", f"model:={json.dumps(str(bundle.folder.resolve()), ensure_ascii=False)}"]
     command = [sys.executable, "-m", "repfpn_detector.ros.node", "--ros-args", *remappings, *model]
     with subprocess.Popen(command) as process:
         try:

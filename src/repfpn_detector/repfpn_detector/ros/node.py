@@ -61,6 +61,8 @@ class DetectorNode(LifecycleNode):
         stream = f"{self.context.get_domain_id()} {self.resolve_topic_name('tools')}"
         self._tracker = Tracker(lasting_ids(stream))
         self._diagnostics = Diagnostics(self)
+        self._change_state = self._service_change_state.callback
+        self._service_change_state.callback = self._on_change_state
         self._rivals = Rivals(self, self._on_rival)
         self.add_on_set_parameters_callback(self._on_parameters)
         self.create_service(Trigger, "~/reset", self._on_reset)
@@ -142,6 +144,14 @@ class DetectorNode(LifecycleNode):
         self._rivals.claim(outputs.has_sent)
         fixed = {"model": bundle.manifest.name, "backend": detector.backend.description}
         self._diagnostics.active(pipeline, camera, fixed)
+
+    def _on_change_state(self, request: Any, response: Any) -> Any:
+        """Over an id that the present state does not allow, rclpy would end the process."""
+        allowed = [transition[0] for transition in self._state_machine.available_transitions]
+        if request.transition.label or request.transition.id in allowed:
+            return self._change_state(request, response)
+        response.success = False
+        return response
 
     def _on_rival(self) -> None:
         if self._active:

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import re
+import sys
 from collections.abc import Iterable
+from itertools import pairwise
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
@@ -106,4 +110,18 @@ def declare(node: Any, kind: type[Settings]) -> Settings:
         node.get_logger().warning(
             f"Ignoring the parameters {', '.join(unknown)}; this node has {', '.join(values)}"
         )
+    for option, path in pairwise(sys.argv):
+        if option == "--params-file":
+            _warn_if_unheeded(node, Path(path), values)
     return kind().changed(values)
+
+
+def _warn_if_unheeded(node: Any, path: Path, names: Iterable[str]) -> None:
+    """ROS passes over a section with another node's name, or with ours but no namespace."""
+    keys = set(re.findall(r"(\w+) *:", re.sub("#.*", "", path.read_text("utf-8", "replace"))))
+    written = keys.intersection(names)
+    if written and written.isdisjoint(node._parameter_overrides):
+        node.get_logger().warning(
+            f"Ignoring {path}: it sets {', '.join(sorted(written))}, but not under /** or "
+            f"{node.get_fully_qualified_name()}"
+        )

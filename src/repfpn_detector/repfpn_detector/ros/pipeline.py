@@ -24,6 +24,7 @@ from repfpn_detector.ros.outputs import Outputs
 from repfpn_detector.ros.parameters import Settings
 from repfpn_detector.stream.health import Health, Status, Verdict
 from repfpn_detector.stream.newest import NewestWorker
+from repfpn_detector.stream.origin import Origin
 from repfpn_detector.tracking.tracker import Followed, Tracker, untracked
 
 LOG_INTERVAL = 2.0
@@ -56,6 +57,7 @@ class Pipeline:
         self._tracker, self._track = tracker, True
         self._mounted: list[str] = []
         self._frame_id = ""
+        self._origin = Origin()
         self._stopped = False
         height, width = detector.backend.input.shape[:2]
         self._least_size: tuple[int, int] | None = 2 * width, 2 * height
@@ -126,6 +128,9 @@ class Pipeline:
         with self.lock:
             if self._stopped:
                 return
+            size = tuple(side * picture.reduction for side in picture.pixels.shape[:2])
+            if self._origin.has_changed(header.frame_id, size):
+                self._tracker.reset()
             seen = self._tracker.update(tools, stamp / SECOND) if self._track else untracked(tools)
             outputs.detections.publish(to_message(make, tools, header, seen.ids))
             canvas = self._detector.backend.input

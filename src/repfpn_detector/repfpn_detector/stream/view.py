@@ -11,6 +11,8 @@ CELL = 8
 """Pixels of the network's input that are averaged, each way, to tell detail from noise."""
 LEAST_DETAIL = 2.5
 """Grey levels. Real scenes have about 30, and the flattest and smokiest about 8."""
+DIMMEST = 16
+"""The brightest level must reach this. That of 12-bit samples in 16 bits does not."""
 
 
 def detail(canvas: Pixels) -> float:
@@ -34,7 +36,7 @@ def detail(canvas: Pixels) -> float:
 
 def is_blind(canvas: Pixels) -> bool:
     """Black, white, covered, or nothing but noise."""
-    return detail(canvas) < LEAST_DETAIL
+    return detail(canvas) < LEAST_DETAIL or int(canvas[::CELL].max()) < DIMMEST
 
 
 class Stillness:

@@ -149,3 +149,15 @@ def test_a_model_with_other_classes_and_another_size_just_works(rig, tmp_path):
     assert (tool.class_name, tool.box.size_x, tool.box.size_y) == ("red", 480, 320)
     assert [entry.class_name for entry in rig.until(lambda: labels)[0].class_map] == ["blue", "red"]
     assert "colours" in rig.until(lambda: infos)[0].method
+
+
+def test_a_transition_that_the_state_does_not_allow_is_refused_and_does_no_harm(running, view):
+    assert [running.change(name) for name in ("configure", "activate")] == [False, False]
+    assert running.detect(running.image(view.image)).detections
+    assert [running.change("deactivate") for _ in range(2)] == [True, False]
+
+
+def test_a_parameter_file_for_another_name_is_not_passed_over_in_silence(rig, tmp_path):
+    (tmp_path / "own.yaml").write_text("detector:\n  ros__parameters:\n    confidence: 0.9\n")
+    rig.start("--params-file", tmp_path / "own.yaml")
+    rig.until(lambda: "own.yaml: it sets confidence, but not under" in rig.log.read_text())

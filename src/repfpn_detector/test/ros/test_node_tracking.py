@@ -36,6 +36,12 @@ def test_tools_keep_their_ids_coast_when_hidden_and_start_anew_on_reset(running)
     assert {tool.id for tool in running.ask(running.image(views[1].image)).tools} == {0}
 
 
+def test_no_track_outlives_a_change_of_size(running, view):
+    assert len(running.ask(running.image(view.image)).tools) == 2
+    smaller = running.ask(running.image(view.image[::2, ::2]))
+    assert [tool.measured for tool in smaller.tools] == [True, True]
+
+
 def test_a_model_without_tips_says_so(rig, view):
     rig.start("-p", "model:=endovis17-paper")
     rig.connect()
