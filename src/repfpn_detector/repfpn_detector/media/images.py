@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import re
 import warnings
-from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -44,18 +43,20 @@ def decode_reduced(
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)
             header = Image.open(io.BytesIO(data), formats=("JPEG", "PNG", "BMP", "TIFF", "WEBP"))
+        check_size(*header.size)
+        if not data.startswith(START) and _is_stack(header):
+            raise InputError("the file holds several frames: save each as an image of its own")
+    except InputError:
+        raise
     except Image.DecompressionBombError:
         raise InputError(f"the image is over the limit of {LONGEST_SIDE} pixels a side") from None
-    except (OSError, ValueError):
+    except (EOFError, OSError, SyntaxError, TypeError, ValueError):
         raise InputError("the data is empty, damaged or not in a known image format") from None
-    check_size(*header.size)
     if data.startswith(START):
         reduction = reduction_of(header.size, least)
         image = decode_jpeg(data, header.size, reduction)
         if flags == AS_STORED or (flags == cv2.IMREAD_COLOR and "exif" not in header.info):
             return image, reduction
-    elif _is_stack(header):
-        raise InputError("the file holds several frames: save each as an image of its own")
     if (decoded := cv2.imdecode(np.frombuffer(data, np.uint8), flags)) is None:
         raise InputError(f"the {header.format} image is truncated or damaged")
     return decoded, 1
@@ -66,11 +67,8 @@ def _is_stack(header: Image.Image) -> bool:
     if not getattr(header, "is_animated", False):
         return False
     size = header.size
-    with suppress(EOFError, OSError, ValueError):
-        header.seek(1)
-    stacked = header.size == size
-    header.seek(0)
-    return stacked
+    header.seek(1)
+    return header.size == size
 
 
 def read_image(path: Path, flags: int = cv2.IMREAD_COLOR) -> Pixels:

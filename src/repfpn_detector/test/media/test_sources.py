@@ -1,4 +1,6 @@
+import os
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -47,6 +49,9 @@ def test_a_stack_of_frames_is_not_taken_for_its_first_but_a_thumbnail_is_ignored
     assert np.array_equal(next(iter(open_source(path).frames)).picture.pixels, view.image)
     cv2.imwritemulti(path, [view.image] * 2)
     with pytest.raises(InputError, match="several frames"):
+        list(open_source(path).frames)
+    os.truncate(path, Path(path).stat().st_size * 3 // 4)
+    with pytest.raises(InputError, match="damaged"):
         list(open_source(path).frames)
 
 
