@@ -69,9 +69,10 @@ def test_threads_do_not_get_each_others_answers(detector, view):
             assert np.array_equal(together.boxes, detector(image).boxes)
 
 
-def test_limiting_the_classes_renames_tools_and_loses_none(detector, view):
+@pytest.mark.parametrize("names", [["Vessel_Sealer"], "Vessel_Sealer"])
+def test_limiting_the_classes_renames_tools_and_loses_none(detector, view, names):
     limited = Detector(detector.backend, detector.classes, detector.confidence)
-    limited.limit_classes("Vessel_Sealer")
+    limited.limit_classes(names)
     assert limited(view.image).class_ids.tolist() == [3, 3]
     assert limited(view.image).scores == pytest.approx(detector(view.image).scores)
 

@@ -97,6 +97,8 @@ def test_swapped_eyes_and_a_stale_calibration_give_no_tip(detector):
     left, right = (scene.render(2, eye).image for eye in ("left", "right"))
     for pair in (right, left), (left, np.roll(right, 12, axis=0)):
         assert Stereo(rig).locate(*(glimpse(detector, image, 2) for image in pair)) == {}
+    with pytest.raises(NoDepthError, match="same picture"):
+        Stereo(rig).locate(*[glimpse(detector, left, 2)] * 2)
 
 
 def converging(detector, seed, order, spoil=lambda image: image):
