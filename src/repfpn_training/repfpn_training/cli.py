@@ -17,7 +17,7 @@ from repfpn_detector.files import replace_file
 from repfpn_detector.inference.bundle import Bundle
 from repfpn_detector.inference.bundle import Precision as GraphPrecision
 from repfpn_detector.media.sources import is_bag
-from repfpn_training.data.dataset import open_as_trained, open_dataset
+from repfpn_training.data.dataset import open_dataset
 from repfpn_training.outputs import RUNS, is_checkpoint, output_file
 
 app = new_app("Train, score and export a surgical tool detector.")
@@ -124,7 +124,7 @@ def evaluate(
         title = f"{model} against {dataset}"
     else:
         detector, left_out = _open_model(model, backend, precision)
-        labelled = (open_dataset if leave_out else open_as_trained)(dataset, leave_out or left_out)
+        labelled = open_dataset(dataset, leave_out or (), remembered=left_out)
         confidence = detector.confidence
         if not split:
             split = "val" if labelled.splits["val"] else "test"
@@ -187,7 +187,7 @@ def export(
     root = dataset or Path(saved.header.dataset)
     if not root.exists():
         raise InputError(f"the export is checked on {root}, which is missing: give --dataset")
-    frames = open_as_trained(root, saved.header.left_out)
+    frames = open_dataset(root, remembered=saved.header.left_out)
     manifest = export_bundle(saved, frames, out, precision, licence or saved.header.terms, tissue)
     typer.echo(f"Wrote {out}, with a default confidence of {manifest.confidence}")
     typer.echo(f"Licence: {manifest.licence}")

@@ -84,7 +84,7 @@ def complete(
         last = Checkpoint.load(run / LAST) if (run / LAST).exists() else None
         if last and last.header.config != config:
             raise InputError(f"{run} was trained on another schedule: choose another --out")
-        if last and last.header.fingerprint not in (None, dataset.fingerprint()):
+        if last and dataset.differs_from(last.header.fingerprint):
             raise InputError(f"{run} was trained on other data: choose another --out")
         if result.exists():
             continue

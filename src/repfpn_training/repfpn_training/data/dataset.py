@@ -57,25 +57,30 @@ class Dataset:
         files = [[(folded(f.path.name), f.path.stat().st_size) for f in split] for split in splits]
         return digest(repr(files).encode())
 
+    def differs_from(self, fingerprint: str | None) -> bool:
+        """Checkpoints before format 5 have none."""
+        return fingerprint is not None and fingerprint != self.fingerprint()
 
-def open_dataset(path: Path, leave_out: Collection[str] = ()) -> Dataset:
-    """With `leave_out`, those whole videos validate, and all other frames but the test's train."""
+
+def open_dataset(
+    path: Path, leave_out: Collection[str] = (), *, remembered: Collection[str] = ()
+) -> Dataset:
+    """With `leave_out`, those whole videos validate, and all other frames but the test's train.
+
+    Without it, a run's `remembered` ones do, if this data set has them.
+    """
     path = path.expanduser()
     classes, entries = _listing(path)
     if not 0 < len(entries) <= MOST_FRAMES:
         raise InputError(f"{path} has {len(entries)} frames; it needs 1 to {MOST_FRAMES}")
-    entries = with_splits(with_videos(entries), leave_out)
+    entries = with_videos(entries)
+    if not leave_out and set(remembered) <= {entry.video or "" for entry in entries}:
+        leave_out = remembered
+    entries = with_splits(entries, leave_out)
     splits = {name: [e.frame for e in entries if e.split == name] for name in get_args(Split)}
     videos = {entry.frame.path: entry.video or "" for entry in entries}
     left_out = {videos[frame.path] for frame in splits["val"]} if leave_out else ()
     return Dataset(path, classes, splits, videos, tuple(sorted(left_out)))
-
-
-def open_as_trained(path: Path, left_out: Collection[str]) -> Dataset:
-    """Leaving out the videos that a run did, if this data set has them."""
-    dataset = open_dataset(path)
-    has_them = left_out and set(left_out) <= set(dataset.videos.values())
-    return open_dataset(path, left_out) if has_them else dataset
 
 
 def _listing(path: Path) -> Listing:

@@ -216,7 +216,7 @@ class Run:
 
 def _refuse_other_data(folder: Path, old: Header, dataset: Dataset, tissue_images: int) -> None:
     sizes = len(dataset.frames("train")), tissue_images, dataset.classes
-    other_images = old.fingerprint and old.fingerprint != dataset.fingerprint()
+    other_images = dataset.differs_from(old.fingerprint)
     if other_images or sizes != (old.training_images, old.tissue_images, old.classes):
         raise InputError(f"{folder} was trained on other data, from {old.dataset}")
 

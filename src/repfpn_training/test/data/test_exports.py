@@ -192,3 +192,9 @@ def test_a_task_with_test_in_its_name_is_no_split(tmp_path):
         put(tmp_path / task / "images" / "f0.png")
         put_coco(tmp_path / task / "annotations" / "instances_default.json", ["f0.png"])
     assert not videos(tmp_path)["test"]
+
+
+def test_a_runs_left_out_videos_count_only_where_the_data_has_them(voc):
+    assert open_dataset(voc, remembered=["a"]).left_out == ("a",)
+    assert open_dataset(voc, remembered=["a", "z"]).left_out == ()
+    assert open_dataset(voc, ["b"], remembered=["a"]).left_out == ("b",)
