@@ -34,6 +34,12 @@ def check_size(width: int, height: int) -> None:
         raise InputError(f"the image is {width}x{height}; the limit is {LONGEST_SIDE} a side")
 
 
+def _threshold(name: str, value: float) -> float:
+    if not 0 < value <= 1:
+        raise InputError(f"{name} must be above 0 and at most 1, not {value}")
+    return value
+
+
 def _load_compiled() -> ModuleType:
     """Ready the compiled loops, so that no frame has to wait for them; gives `voting`."""
     import_module("repfpn_detector.inference.border_scan")
@@ -95,9 +101,7 @@ class Detector:
 
     @confidence.setter
     def confidence(self, value: float) -> None:
-        if not 0 < value <= 1:
-            raise InputError(f"confidence must be above 0 and at most 1, not {value}")
-        self._confidence = value
+        self._confidence = _threshold("confidence", value)
 
     @property
     def overlap(self) -> float:
@@ -106,9 +110,7 @@ class Detector:
 
     @overlap.setter
     def overlap(self, value: float) -> None:
-        if not 0 < value <= 1:
-            raise InputError(f"overlap must be above 0 and at most 1, not {value}")
-        self._overlap = value
+        self._overlap = _threshold("overlap", value)
 
     def limit_classes(self, names: str | Iterable[str]) -> None:
         """Name every tool as one of these; with none, as any class. The same tools are found."""

@@ -14,6 +14,7 @@ from rosbags.rosbag2 import Reader, ReaderError
 from rosbags.serde import SerdeError
 
 from repfpn_detector.errors import InputError
+from repfpn_detector.inference.detections import Detections
 from repfpn_detector.media.bag_types import COMPRESSED_TYPE, IMAGE_TYPE, typestore
 from repfpn_detector.media.bag_writer import TRUTH_TOPIC
 from repfpn_detector.media.encodings import picture_of
@@ -40,14 +41,14 @@ def read_bag(path: Path) -> Iterator[Reader]:
 
 def messages(path: Path, topic: str) -> Iterator[Any]:
     """A topic's messages in the order of recording; none if the bag lacks the topic."""
-    return (message for _, message in _timed_messages(path, topic))
-
-
-def _timed_messages(path: Path, topic: str) -> Iterator[tuple[int, Any]]:
     with read_bag(path) as reader:
-        if connections := [c for c in reader.connections if c.topic == topic]:
-            for connection, recorded, data in reader.messages(connections):
-                yield recorded, typestore().deserialize_cdr(data, connection.msgtype)
+        yield from (message for _, message in _timed_messages(reader, topic))
+
+
+def _timed_messages(reader: Reader, topic: str) -> Iterator[tuple[int, Any]]:
+    if connections := [c for c in reader.connections if c.topic == topic]:
+        for connection, recorded, data in reader.messages(connections):
+            yield recorded, typestore().deserialize_cdr(data, connection.msgtype)
 
 
 def image_topic(path: Path, wanted: str | None = None) -> str:
@@ -71,27 +72,35 @@ def open_bag(path: Path, topic: str | None = None, *, truth: bool = False) -> So
     name = image_topic(path, topic)
     with read_bag(path) as reader:
         count = sum(c.msgcount for c in reader.connections if c.topic == name)
-        kinds = {c.msgtype for c in reader.connections if c.topic == TRUTH_TOPIC}
-    labels = {
-        nanoseconds(message.header): from_message(message, len(CLASSES))
-        for message in (messages(path, TRUTH_TOPIC) if truth and kinds == {DETECTIONS_TYPE} else ())
-    }
+        rate, labels = _rate(reader, name), _labels(reader) if truth else {}
 
     def frames() -> Iterator[Frame]:
-        for index, (recorded, message) in enumerate(_timed_messages(path, name)):
-            try:
-                picture = picture_of(message)
-            except InputError as error:
-                raise InputError(f"{path}, image {index} of {name}: {error}") from None
-            stamp, frame_id = nanoseconds(message.header), message.header.frame_id
-            yield Frame(str(index), picture, stamp, labels.get(stamp), frame_id, recorded=recorded)
+        with read_bag(path) as reader:
+            for index, (recorded, message) in enumerate(_timed_messages(reader, name)):
+                try:
+                    picture = picture_of(message)
+                except InputError as error:
+                    raise InputError(f"{path}, image {index} of {name}: {error}") from None
+                stamp, frame_id = nanoseconds(message.header), message.header.frame_id
+                tools = labels.get(stamp)
+                yield Frame(str(index), picture, stamp, tools, frame_id, recorded=recorded)
 
-    return Source(frames(), _rate(path, name), count)
+    return Source(frames(), rate, count)
 
 
-def _rate(path: Path, topic: str) -> float:
+def _labels(reader: Reader) -> dict[int, Detections]:
+    """By stamp. Empty if the topic is of another type, such as a pose."""
+    if {c.msgtype for c in reader.connections if c.topic == TRUTH_TOPIC} != {DETECTIONS_TYPE}:
+        return {}
+    return {
+        nanoseconds(message.header): from_message(message, len(CLASSES))
+        for _, message in _timed_messages(reader, TRUTH_TOPIC)
+    }
+
+
+def _rate(reader: Reader, topic: str) -> float:
     """By the stamps' usual interval, or else by the recording's."""
-    first = islice(_timed_messages(path, topic), TIMED_FRAMES)
+    first = islice(_timed_messages(reader, topic), TIMED_FRAMES)
     times = np.array([(nanoseconds(message.header), recorded) for recorded, message in first])
     periods = np.median(np.diff(times, axis=0), axis=0) / SECOND if len(times) > 1 else ()
     return next((1 / float(period) for period in periods if period > 1e-4), 1.0)

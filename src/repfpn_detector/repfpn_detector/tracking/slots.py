@@ -37,20 +37,21 @@ class Slots:
         """
         filled = {}
         for name, followed in self._followed.items():
-            beside, own = self._beside[name], [t for t in tools if followed and t.id == followed]
-            if own and not self._fits(own[0], name):
+            beside = self._beside[name]
+            fitting = [index for index, tool in enumerate(tools) if self._fits(tool, name)]
+            own = next(
+                (n for n, tool in enumerate(tools) if followed and tool.id == followed), None
+            )
+            if own is not None and own in fitting:
+                filled[name] = own
+                if tools[own].measured:
+                    beside.update(t.id for t in tools if t.measured and t.id != followed)
+                continue
+            if own is not None:
                 beside.clear()
-            elif own and own[0].measured:
-                beside.update(t.id for t in tools if t.measured and t.id != followed)
-            fitting = [
-                index
-                for index, tool in enumerate(tools)
-                if self._fits(tool, name) and beside[tool.id] < APART
-            ]
-            chosen = [index for index in fitting if followed and tools[index].id == followed]
-            if len(chosen or fitting) == 1:
-                filled[name] = index = (chosen or fitting)[0]
-                self._followed[name] = tools[index].id
+            free = [index for index in fitting if beside[tools[index].id] < APART]
+            if len(free) == 1:
+                filled[name], self._followed[name] = free[0], tools[free[0]].id
         return filled
 
     def _fits(self, tool: Tracked, name: str) -> bool:

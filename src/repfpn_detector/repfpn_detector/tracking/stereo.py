@@ -130,9 +130,8 @@ class Stereo:
         doubt = (CROWDED_DEPTH if crowded else JAW_DEPTH) * disparity**2 / rig.baseline
         variance = match[1][0, 0] * step**2 + drift + doubt**2
         lateral = own.tip_variance / rig.focal_length**2
-        return Tip3D(*rig.triangulate(jaws.ray, disparity, (lateral, lateral, variance))), float(
-            disparity
-        )
+        tip = Tip3D(*rig.triangulate(jaws.ray, disparity, (lateral, lateral, variance)))
+        return tip, float(disparity)
 
     def _right_at(
         self, seconds: float, tool: Tracked, step: float, per_metre: float
