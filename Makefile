@@ -1,8 +1,9 @@
 SHELL := bash
 .DEFAULT_GOAL := help
-.PHONY: help setup setup-runtime demo test test-training test-training-commands test-detector test-jetpack6 lint clean
+.PHONY: help setup setup-runtime demo test test-node test-training test-training-commands test-detector test-jetpack6 lint clean
 
 ACTIVATE := source tools/activate &&
+GIVING_WAY := $(ACTIVATE) nice -n 19
 
 help: ## list these targets
 	@sed -nE 's/^([a-z]+):.*## (.*)/make \1\t\2/p' Makefile
@@ -18,29 +19,31 @@ demo: setup-runtime ## bag -> node -> detections and an annotated video; SOURCE=
 	@$(ACTIVATE) repfpn demo $(if $(SOURCE),"$(SOURCE:~/%=$(HOME)/%)") --out demo-output
 
 # Training forks, which is not safe in a process where DDS has threads, so the suites run apart.
-# The node's tests have deadlines, so nothing runs beside them.
+# The node's tests have deadlines, so whatever runs beside them gives way.
 # JetPack 6's tests come first, since they can run while the training tools are installed.
 test: setup-runtime ## lint, then every test
 	$(MAKE) --no-print-directory --jobs 2 --output-sync \
-		test-jetpack6 test-training-commands test-training test-detector lint
+		test-jetpack6 test-node test-training-commands test-training test-detector lint
+
+test-node: setup
 	$(ACTIVATE) ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST python -m pytest src/repfpn_detector/test/ros
 
 test-training: setup
-	$(ACTIVATE) python -m pytest src/repfpn_training/test/*/
+	$(GIVING_WAY) python -m pytest src/repfpn_training/test/*/
 
 test-training-commands: setup
-	$(ACTIVATE) python -m pytest src/repfpn_training/test/test_*.py
+	$(GIVING_WAY) python -m pytest src/repfpn_training/test/test_*.py
 
 test-detector: setup
-	$(ACTIVATE) python -m pytest src/repfpn_detector/test --ignore src/repfpn_detector/test/ros
+	$(GIVING_WAY) python -m pytest src/repfpn_detector/test --ignore src/repfpn_detector/test/ros
 
 test-jetpack6: setup-runtime
-	$(ACTIVATE) tools/test-jetpack6
+	$(GIVING_WAY) tools/test-jetpack6
 
 lint: setup ## style, types and import contracts
 	$(ACTIVATE) ruff check
 	$(ACTIVATE) ruff format --check
-	$(ACTIVATE) mypy
+	$(GIVING_WAY) mypy
 	$(ACTIVATE) lint-imports --no-logo
 
 clean: ## remove the environment and the build

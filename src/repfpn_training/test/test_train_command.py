@@ -14,7 +14,8 @@ from repfpn_training.export import bundling, quantisation
 CONFIG = """
 network: {width: 0.125, input_size: [96, 64]}
 augmentation: {rotation: 0, paste: 0, colour: 0, degrade: 0, simulated: 0, zoom: [1, 1]}
-schedule: {epochs: 40, batch_size: 6, learning_rate: 0.01, average_decay: 0.8, precision: float32}
+schedule: {epochs: 40, batch_size: 6, learning_rate: 0.01, average_decay: 0.8, precision: float32,
+  validate_every: 5, save_every: 5}
 """
 
 
