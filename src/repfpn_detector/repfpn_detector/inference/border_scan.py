@@ -1,4 +1,4 @@
-"""Where a frame's dark border ends, seen from one side."""
+"""Where a frame's border ends, seen from one side."""
 
 from __future__ import annotations
 
@@ -17,6 +17,10 @@ EDGE_WIDTH = 0.006
 """The share of a scan line over which that change must happen."""
 STRAIGHT = 6
 """Lines that must meet an edge at one depth."""
+RULED = 9
+"""Lines that must meet it to the pixel, if nothing else speaks for a bar."""
+DRAWN_NOISE = 3
+"""Grey levels within which most of such a bar must lie. Nothing that a camera sees is so even."""
 RIM = 5
 """Pixels at a frame's edge that may be black even where a tool enters."""
 
@@ -27,6 +31,9 @@ Colour = tuple[np.int64, np.int64, np.int64]
 class Side(NamedTuple):
     """What the scan lines met on their way in from one side of the frame."""
 
+    frame: Pixels
+    """Turned so that this side is its left."""
+    level: Indices
     edges: list[tuple[int, int]]
     """For each line that met a sharp edge, its position and how far in that was."""
     clear: int
@@ -40,25 +47,40 @@ class Side(NamedTuple):
         """The edges that are not those of a bar this wide, which would spoil a circle's fit."""
         return [edge for edge in self.edges if not margin or edge[1] > margin + self.reach]
 
+    def has_marks_before(self, depth: int) -> bool:
+        """Whether lines met something on the way to this depth, but only text or a logo."""
+        rim = max(RIM, self.reach)
+        strip = self.frame[rim:-rim, rim : max(0, depth - self.reach)]
+        return (
+            depth > self.clear + self.reach and strip.size > 0 and _is_enclosed(strip, self.level)
+        )
 
-def scan(frame: Pixels, level: Indices, lines: int, *, nearest: bool = False) -> Side:
-    """Walk this many rows from the left, up to the frame's middle, through a border of this colour.
+    def drawn_bar(self) -> int:
+        """The depth of a bar so even and so straight that electronics drew it, or else 0."""
+        if (bar := self.bar) is None or bar <= self.reach:
+            return 0
+        slack = max(1, self.reach // 4)
+        rows = [position for position, depth in self.edges if abs(depth - bar) <= slack]
+        if len(rows) < RULED:
+            return 0
+        samples = self.frame[rows, : bar - self.reach : self.reach]
+        even = np.abs(samples - self.level).max(axis=2) <= DRAWN_NOISE
+        return bar if even.mean() >= 0.75 else 0
 
-    With `nearest`, only as far as a straight edge could be.
-    """
+
+def scan(frame: Pixels, level: Indices, lines: int) -> Side:
+    """Walk this many rows from the left, at most to the middle, through a border of this colour."""
     reach = max(2, round(EDGE_WIDTH * frame.shape[1]))
-    edges, clear = _walk(frame, level, lines, reach, nearest)
+    edges, clear = _walk(frame, level, lines, reach)
     found = list(zip(*edges.tolist(), strict=True))
     depths = sorted(depth for _, depth in found)
-    bar = _straight(depths, clear, reach)
-    if bar is None:  # The nearest lines may have met text or a logo.
+    side = Side(frame, level, found, clear, reach, _straight(depths, clear, reach))
+    if side.bar is None:
         runs = zip(depths, depths[STRAIGHT - 1 :], strict=False)
         edge = next((first for first, last in runs if last - first <= reach // 2), 0)
-        rim = max(RIM, reach)
-        strip = frame[rim:-rim, rim : max(0, edge - reach)]
-        if edge > clear + reach and strip.size and _is_enclosed(strip, level):
-            clear, bar = edge, _straight(depths, edge, reach)
-    return Side(found, clear, reach, bar)
+        if side.has_marks_before(edge):
+            return side._replace(clear=edge, bar=_straight(depths, edge, reach))
+    return side
 
 
 def _straight(depths: list[int], clear: int, reach: int) -> int | None:
@@ -92,10 +114,8 @@ def _is_speck(frame: Pixels, y: int, x: int, reach: int, border: Colour) -> np.b
     return max(_difference(near, border), _difference(far, border)) <= BORDER_NOISE
 
 
-@compiled("uint8[:, :, :]", "int64[:]", "int64", "int64", "boolean")
-def _walk(
-    frame: Pixels, level: Indices, lines: int, reach: int, nearest: bool
-) -> tuple[Indices, int]:
+@compiled("uint8[:, :, :]", "int64[:]", "int64", "int64")
+def _walk(frame: Pixels, level: Indices, lines: int, reach: int) -> tuple[Indices, int]:
     """The positions and depths of the sharp edges, as (2, N), and the least depth of any line.
 
     The lines advance together, so that each row of memory is fetched once.
@@ -107,7 +127,7 @@ def _walk(
         walking[line] = (2 * line + 1) * rows // (2 * lines)
     border, last = (level[0], level[1], level[2]), length // 2 - 1
     for depth in range(last + 1):
-        if not left or (nearest and depth > clear + reach):
+        if not left:
             break
         walked, left = left, 0
         for line in range(walked):

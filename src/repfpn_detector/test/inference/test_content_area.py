@@ -45,19 +45,51 @@ def test_a_circle_between_two_bars_gives_its_own_width(view, radius, top):
     assert find_content_area(image) == pytest.approx(expected, abs=3)
 
 
+GROUNDS = st.sampled_from([(0, 0, 0), (16, 16, 16), (20, 20, 20), (255, 255, 255), (140, 20, 10)])
+BAR = st.one_of(st.just(0), st.integers(40, 300))
+
+
+@given(left=BAR, right=BAR, top=BAR, bottom=BAR, ground=GROUNDS)
+def test_a_picture_is_found_anywhere_on_any_ground(view, left, right, top, bottom, ground):
+    lit = view.image.clip(60, 220)
+    image = cv2.copyMakeBorder(lit, top, bottom, left, right, cv2.BORDER_CONSTANT, value=ground)
+    assert find_content_area(image) == (left, top, left + 640, top + 512)
+
+
+@pytest.mark.parametrize("ground", [(0, 0, 0), (90, 90, 90), (140, 20, 10)])
+def test_a_circle_is_found_beside_a_panel_of_text_in_a_jpeg(view, ground):
+    picture = view.image.clip(60, 220)
+    picture *= cv2.circle(np.zeros_like(picture), (320, 256), 250, (1, 1, 1), -1)
+    image = cv2.copyMakeBorder(picture, 0, 0, 320, 0, cv2.BORDER_CONSTANT, value=ground)
+    image = cv2.imdecode(cv2.imencode(".jpg", written(image, 20))[1], cv2.IMREAD_COLOR)
+    assert find_content_area(image) == pytest.approx((390, 6, 890, 506), abs=4)
+
+
+def test_text_above_a_picture_with_bars_all_round_does_not_hide_the_top_bar(view):
+    image = written(framed(view.image.clip(60, 220), 160, 90), 400)
+    assert find_content_area(image) == (160, 90, 800, 602)
+
+
 def spotlight(image):
     y, x = np.mgrid[-1:1:512j, -1:1:640j]
     return image * np.exp(-6 * (x * x + y * y))[..., None]
 
 
 def shadowed(image):
-    return image * (np.arange(640) > 220)[:, None] + 15 * (np.arange(640) <= 220)[:, None]
+    y, x, _ = np.mgrid[:512, :640, :1]
+    return np.where(x > 220 + y / 40, image, 15)
+
+
+def beside_a_cloth(image):
+    y, x, _ = np.mgrid[:512, :640, :1]
+    return np.where(x > 220, image, 8 + 12 * np.sin(y / 60 + x / 30) ** 2)
 
 
 SCENES = {
     "dim": lambda image: image * 0.1,
     "spotlight": spotlight,
     "shadow on one side": shadowed,
+    "a straight edge beside a dark cloth": beside_a_cloth,
     "smoke": lambda image: image * 0.2 + 150,
     "black": lambda image: image * 0,
     "one glint": lambda image: cv2.circle(image * 0, (320, 256), 40, (255,) * 3, -1),
