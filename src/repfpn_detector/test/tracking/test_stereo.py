@@ -135,8 +135,9 @@ def test_eyes_that_come_back_swapped_give_no_tip(detector):
         converging(detector, 20, ("right", "left"), stereo=stereo, seconds=4)
 
 
-def test_one_picture_through_two_capture_cards_gives_no_tip(detector):
-    levels = iter([(1, 0), (0.9, 12)])
+@pytest.mark.parametrize("second", [(0.9, 12), (1.2, 0), (1.4, 10)])
+def test_one_picture_through_two_capture_cards_gives_no_tip(detector, second):
+    levels = iter([(1, 0), second])
     with pytest.raises(NoDepthError, match="same picture"):
         converging(
             detector, 20, ("left", "left"), lambda i: cv2.convertScaleAbs(i, None, *next(levels))
