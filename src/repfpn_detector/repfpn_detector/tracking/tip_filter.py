@@ -37,7 +37,8 @@ class TipFilter:
         position, _, velocity = self._spread(seconds)
         return position + (BIAS * self._width) ** 2, velocity
 
-    def update(self, tip: Point, seconds: float) -> None:
+    def update(self, tip: Point, width: float, seconds: float) -> None:
+        self._width = width
         position, mixed, velocity = self._spread(seconds)
         total = position + (JITTER * self._width) ** 2
         (vx, vy), gain, lead = self.velocity, position / total, mixed / total

@@ -23,7 +23,7 @@ SIDE_MARGIN = 0.2
 """Radians by which a port must pass into another side before its side changes."""
 NEAR, SPEED, FAR = 0.04, 0.2, 0.3
 """How far a tool is expected to move: at once, each second and at most, in picture widths."""
-JITTER = 0.01
+STRAY = 0.01
 """How far a tip strays from its way in one frame, in picture widths."""
 LEAP = 7.0
 """No tool moves this many times as far as expected."""
@@ -75,10 +75,11 @@ class Track:
             moved = (moved + math.dist(seen.tip, self._filter.ahead(gone))) / 2
         moved /= seen.width
         angle = min(abs(turn(seen.bearing, b)) for b in (self._bearing, self._last.bearing))
-        agreement = sum(map(mul, seen.shares, self._shares))
+        shares = self._shares or self._last.shares
+        agreement = sum(map(mul, seen.shares, shares))
         if moved > LEAP * spread or (gone > COAST and angle > OTHER_PORT):
             return UNFIT
-        if gone > AWAY and agreement < 0.1 and min(max(seen.shares), max(self._shares)) > 0.75:
+        if gone > AWAY and agreement < 0.1 and min(max(seen.shares), max(shares)) > 0.75:
             return UNFIT
         # Each term levels off, so that no single wrong cue outweighs the others.
         return (
@@ -102,11 +103,7 @@ class Track:
         self._score += weight * (seen.score - self._score)
         votes = zip(self._shares or seen.shares, seen.shares, strict=True)
         self._shares = [old + weight * (new - old) for old, new in votes]
-        rescaled = self._is_rescaled(seen, gone)
-        if seen.tip and self._filter and timed and gone <= COAST and not rescaled:
-            self._filter.update(seen.tip, gone)
-        else:
-            self._filter = TipFilter(seen.tip, seen.width) if seen.tip else None
+        self._filter = self._follow(seen.tip, seen.width, gone, timed=timed) if seen.tip else None
         self.seen_at, self._last = now, seen
 
     def forget_class(self) -> None:
@@ -122,11 +119,17 @@ class Track:
             return Tracked(*known)
         return Tracked(*known, tip.ahead(gone), last.axis, tip.velocity, *tip.variances(gone))
 
-    def _is_rescaled(self, seen: Sighting, gone: float) -> bool:
-        """The width also changes when a border is lost, but the tip then keeps its way."""
-        if abs(seen.width / self._last.width - 1) <= 0.1 or not (seen.tip and self._filter):
-            return False
-        return math.dist(seen.tip, self._filter.ahead(gone)) > JITTER * seen.width
+    def _follow(self, tip: Point, width: int, gone: float, *, timed: bool) -> TipFilter:
+        """The filter with this tip in it: a new one, if the old one says nothing about the tip."""
+        if not (self._filter and timed and gone <= COAST):
+            return TipFilter(tip, width)
+        # The width changes with the scale. It does so too when a border is lost, but the tip
+        # then keeps its way.
+        resized = abs(width / self._last.width - 1) > 0.1
+        if resized and math.dist(tip, self._filter.ahead(gone)) > STRAY * width:
+            return TipFilter(tip, width)
+        self._filter.update(tip, width, gone)
+        return self._filter
 
     def _weight(self, gone: float, memory: float) -> float:
         """Of the newest sighting: a plain mean at first, and never more than half."""

@@ -36,7 +36,7 @@ class Tracker:
         self._tracks: list[Track] = []
         self._ids = ids or itertools.count(1)
         self._stamp: float | None = None
-        self._now = 0.0
+        self._now, self._repeated = 0.0, False
 
     def reset(self) -> None:
         """Forget every tool. Ids go on rising, so that an old one never names a new tool."""
@@ -56,7 +56,9 @@ class Tracker:
             self.reset()
         passed = 0.0 if self._stamp is None else seconds - self._stamp
         self._now = now = self._now + max(passed or ASSUMED_PERIOD, 1e-6)
-        self._stamp = seconds
+        # After a repeated stamp, the next one's step may span several frames.
+        timed = passed > 0 and not self._repeated
+        self._stamp, self._repeated = seconds, seconds == self._stamp
 
         seen = sightings(tools, area)
         tracks = [track for track in self._tracks if now - track.seen_at <= MEMORY]
@@ -66,7 +68,7 @@ class Tracker:
             for row, column in zip(*linear_sum_assignment(costs), strict=True):
                 if costs[row][column] < UNFIT:
                     owners[row] = tracks[column]
-                    owners[row].update(seen[row], now, timed=passed > 0)
+                    owners[row].update(seen[row], now, timed=timed)
         current = [
             owners.get(row) or Track(next(self._ids), one, now) for row, one in enumerate(seen)
         ]

@@ -208,3 +208,30 @@ def test_a_box_that_no_tool_could_have_reached_does_not_take_its_id():
     tracker = Tracker()
     run(tracker, 0, 5, ("left", (100, 330), 0))
     assert tracker.update(frame(("left", (430, 300), 0)), 5).ids == [2]
+
+
+def test_a_slot_does_not_pass_to_a_twin_that_its_tool_was_seen_with_before_it_was_chosen():
+    own, twin = (1, 0), (2, 0)
+    assert slot_ids("a", (9, own, twin), (9, own), (9, twin), (1, own)) == [None, 1, None, 1]
+
+
+@pytest.mark.parametrize(("class_id", "identity"), [(0, 1), (1, 2)])
+def test_a_new_vote_during_an_exchange_still_tells_the_old_tool_from_a_new(class_id, identity):
+    tracker = Tracker()
+    run(tracker, 0, 1, ("left", (300, 250), 0))
+    tracker.forget_classes()
+    assert run(tracker, 5, 1, ("left", (300, 250), class_id)).ids == [identity]
+
+
+def test_a_border_lost_in_the_first_frame_leaves_no_lasting_doubt():
+    tracker, tool = Tracker(), ("left", (300, 250), 0)
+    tracker.update(replace(frame(tool), area=Area(0, 0, 960, 512)), 0)
+    variances = (run(t, 0.1, 2, tool).tools[0].tip_variance for t in (tracker, Tracker()))
+    assert next(variances) == pytest.approx(next(variances))
+
+
+def test_stamps_that_repeat_in_pairs_give_no_velocity():
+    tracker = Tracker()
+    for step in range(12):
+        (tool,) = tracker.update(frame(("left", (200 + 3 * step, 250), 0)), step // 2 / 15).tools
+        assert tool.velocity == (0, 0)
