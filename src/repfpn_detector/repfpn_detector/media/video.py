@@ -91,7 +91,9 @@ class _Clock:
         elif step == 0:
             step, self._lent = self._period, self._lent + self._period
         elif self._count:
-            repaid = min(self._lent, max(0.0, step - self._period))
+            if self._lent > 2 * step:  # The times had stuck: a coarse clock would catch up.
+                self._lent = 0.0
+            repaid = min(self._lent, max(0.0, step - self._period / 2))
             step, self._lent = step - repaid, self._lent - repaid
             self._steps.append(step)
         if self._count:

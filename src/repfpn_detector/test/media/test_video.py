@@ -94,9 +94,10 @@ def test_times_that_are_out_of_order_or_missing_do_not_stretch_a_video(times):
     assert (np.diff([clock.stamp(time) for time in times])[1:] == 40e6).all()
 
 
+@pytest.mark.parametrize("stated", [25, 30])
 @pytest.mark.parametrize("grain", [44, 80, 100])
-def test_times_that_repeat_do_not_stretch_a_video(grain):
-    clock = _Clock(25)
+def test_times_that_repeat_do_not_stretch_a_video(grain, stated):
+    clock = _Clock(stated)
     stamps = np.array([clock.stamp(40 * n // grain * grain) for n in range(251)]) / 1e6
     assert (np.diff(stamps) > 0).all()
     assert np.ptp(stamps) == pytest.approx(10_000, abs=100)
@@ -104,8 +105,8 @@ def test_times_that_repeat_do_not_stretch_a_video(grain):
 
 def test_times_that_stick_for_a_while_do_not_hurry_the_frames_after_them():
     clock = _Clock(25)
-    stamps = [clock.stamp(time) for time in np.cumsum([*[40] * 30, *[0] * 25, *[40] * 60])]
-    assert (np.diff(stamps) == 40e6).all()
+    stamps = [clock.stamp(time) for time in np.cumsum([*[40] * 30, *[0] * 25, *[40] * 60, 1000])]
+    assert np.diff(stamps).tolist() == [*[40e6] * 114, 1000e6]
 
 
 def test_a_join_of_two_files_spoils_no_other_interval():
