@@ -14,7 +14,7 @@ LEAST_DETAIL = 2.5
 DIMMEST = 16
 """The brightest level must reach this. That of 12-bit samples in 16 bits does not."""
 CAPTIONS = 0.15
-"""The share of the height, at the top and at the bottom, where a tower may draw a clock."""
+"""The share of the picture's height, at the top and at the bottom, where a tower may draw a clock."""
 
 
 def detail(canvas: Pixels, *, widespread: bool = False) -> float:
@@ -35,7 +35,8 @@ def detail(canvas: Pixels, *, widespread: bool = False) -> float:
         for image in (cells, grey)
     )
     if widespread:
-        # Down the columns only, since the edges of upright bars touch most cells.
+        # Down the columns only, since the edges of upright bars touch most cells. The factor
+        # keeps this median of one direction above the Laplacian's mean in a real scene.
         coarse = min(coarse, 4 * float(np.median(np.abs(np.diff(cells, 2, axis=0)))))
     return coarse - 2 * fine / CELL
 
@@ -48,7 +49,9 @@ def is_blind(canvas: Pixels, *, has_tools: bool = False) -> bool:
 
 def without_captions(canvas: Pixels) -> Pixels:
     """A clock goes on over a picture that has frozen."""
-    margin = round(CAPTIONS * len(canvas))
+    lit = canvas[:, canvas.shape[1] // 2].any(axis=1)
+    padding = int(min(lit.argmax(), lit[::-1].argmax()))
+    margin = padding + round(CAPTIONS * (len(canvas) - 2 * padding))
     return canvas[margin : len(canvas) - margin]
 
 

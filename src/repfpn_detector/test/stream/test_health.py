@@ -48,9 +48,11 @@ def with_text(image, text, y):
     return cv2.putText(image.copy(), text, (70, y), cv2.FONT_HERSHEY_SIMPLEX, 1, (255,) * 3, 2)
 
 
-def test_a_clock_does_not_hide_a_frozen_picture(canvas):
-    health = Health(stale_after=1)
-    ticks = [health.answered(with_text(canvas, f"{t}", 30), t, t) for t in (0, 0.25, 0.5)]
+@pytest.mark.parametrize("padding", [0, 38])
+def test_a_clock_does_not_hide_a_frozen_picture(canvas, padding):
+    health, rows = Health(stale_after=1), ((padding, padding), (0, 0), (0, 0))
+    shown = {t: np.pad(with_text(canvas, f"{t}", 30), rows) for t in (0, 0.25, 0.5)}
+    ticks = [health.answered(picture, t, t) for t, picture in shown.items()]
     assert ticks[-1].status is Status.FROZEN
 
 
