@@ -57,6 +57,10 @@ class Player:
         """Whether the images, or else any topic, have a subscriber."""
         return any(p.get_subscription_count() for p in self._images or self._publishers.values())
 
+    def has_audience(self) -> bool:
+        """Whether a detector listens, or none runs and something else listens."""
+        return self.is_heard_by_detector() if self._detectors() else self.is_heard()
+
     def is_heard_by_detector(self) -> bool:
         topics = (publisher.topic_name for publisher in self._images)
         ends = (end for t in topics for end in self._node.get_subscriptions_info_by_topic(t))
@@ -114,7 +118,7 @@ def play_bag(path: Path, rate: float, *, loop: bool, wait: bool) -> None:
         deadline = time.monotonic() + DISCOVERY_TIME
         if wait:
             log.info("Waiting for a subscriber to the images of %s", path)
-        while time.monotonic() < deadline or (wait and not player.is_heard()):
+        while time.monotonic() < deadline or (wait and not player.has_audience()):
             if stop.wait(0.05):
                 return
             if wait and player.is_heard_by_detector():

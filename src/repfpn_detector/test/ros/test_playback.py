@@ -1,7 +1,9 @@
 import subprocess
 import sys
+import time
 
 import pytest
+from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2DArray
 
 from repfpn_detector import Detector
@@ -9,6 +11,7 @@ from repfpn_detector.media.bag_writer import new_bag, record
 from repfpn_detector.media.drawing import PALETTE
 from repfpn_detector.media.sources import open_source
 from repfpn_detector.media.vision_msgs import from_message
+from repfpn_detector.ros.player import DISCOVERY_TIME
 from repfpn_detector.scoring import score
 
 pytestmark = pytest.mark.ros
@@ -40,6 +43,20 @@ def test_a_recorded_session_plays_without_the_answers_that_the_node_now_gives(ri
     assert player.returncode == 0
     rig.until(lambda: len(earlier) == 6 and len(rig.detections) >= 6)
     assert [sorted(d.id for d in m.detections) for m in rig.detections] == [["1", "2"]] * 6
+
+
+def test_a_viewer_does_not_use_up_a_bag_while_the_detector_is_not_ready(rig, case, tmp_path):
+    record(open_source(str(case[0])), tmp_path / "bag")
+    viewed = rig.listen(Image, "/image_raw")
+    rig.start("-r", "image_raw:=/image_raw", "-p", "autostart:=false")
+    assert rig.change("configure")
+    with subprocess.Popen([*REPFPN, "play", tmp_path / "bag", "--wait"]):
+        rig.until(lambda: rig.node.count_publishers("/image_raw"))
+        time.sleep(DISCOVERY_TIME + 1)
+        early = len(viewed)
+        assert rig.change("activate")
+    assert early == 0
+    rig.until(lambda: len(rig.detections) == 6)
 
 
 def test_the_demo_prints_rate_latency_and_accuracy_and_leaves_a_video(case, tmp_path):
