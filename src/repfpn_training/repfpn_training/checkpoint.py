@@ -17,7 +17,7 @@ from repfpn_detector.media.endovis import CLASSES
 from repfpn_training.config import Config
 from repfpn_training.model.network import Network
 
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 """Each adds only settings and header fields, whose defaults describe the earlier ones."""
 ENDOVIS_LICENCE = "CC BY-NC 4.0, as EndoVis 2017 is: non-commercial use only"
 AVERAGE = "average"
@@ -46,6 +46,7 @@ class Header(BaseModel):
     tissue: str | None = None
     """The folder of pictures with no tool that served as backgrounds."""
     tissue_images: int = 0
+    tissue_fingerprint: str | None = None
     fingerprint: str | None = None
     """Of the data set's images, so that a run is never resumed on others."""
     started_from: str | None = None

@@ -14,7 +14,7 @@ LEAST_DETAIL = 2.5
 DIMMEST = 16
 """The brightest level must reach this. That of 12-bit samples in 16 bits does not."""
 CAPTIONS = 0.15
-"""The share of the picture's height, at the top and at the bottom, where a tower may draw a clock."""
+"""The share of the picture, at the top and at the bottom, where a tower may draw a clock."""
 
 
 def detail(canvas: Pixels, *, widespread: bool = False) -> float:

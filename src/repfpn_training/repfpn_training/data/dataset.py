@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,12 +54,16 @@ class Dataset:
     def fingerprint(self) -> str:
         """Of the images that train and validate. Moving them or mending labels leaves it alone."""
         splits = self.splits["train"], self.splits["val"]
-        files = [[(folded(f.path.name), f.path.stat().st_size) for f in split] for split in splits]
-        return digest(repr(files).encode())
+        return digest(repr([names_and_sizes(f.path for f in split) for split in splits]).encode())
 
     def differs_from(self, fingerprint: str | None) -> bool:
         """Checkpoints before format 5 have none."""
         return fingerprint is not None and fingerprint != self.fingerprint()
+
+
+def names_and_sizes(paths: Iterable[Path]) -> list[tuple[str, int]]:
+    """What tells these files from others, wherever they are copied."""
+    return [(folded(path.name), path.stat().st_size) for path in paths]
 
 
 def open_dataset(

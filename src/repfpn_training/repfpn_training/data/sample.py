@@ -17,7 +17,8 @@ from repfpn_training.config import NetworkConfig
 
 SMALLEST_TOOL = 0.0004
 """The share of the picture below which what is left of a tool is no longer a target."""
-MOST_TOOLS = 250
+MOST_LABELLED = 250
+"""Tools in one frame, whose numbers must fit in a byte."""
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,8 @@ class Sample:
     @classmethod
     def of_labels(cls, image: Pixels, tools: list[Tool], network: NetworkConfig) -> Sample:
         """The picture as `Detector` crops and shrinks it for this network."""
-        if len(tools) > MOST_TOOLS:
-            raise InputError(f"a frame has {len(tools)} tools; the limit is {MOST_TOOLS}")
+        if len(tools) > MOST_LABELLED:
+            raise InputError(f"a frame has {len(tools)} tools; the limit is {MOST_LABELLED}")
         letterbox = Letterbox.fit(find_content_area(image), network.input_size, network.stretch)
         fitted = letterbox.target.width, letterbox.target.height
         sample = cls.empty(resample(letterbox.pick(image), fitted))

@@ -3,35 +3,49 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from repfpn_detector.arrays import Pixels
 from repfpn_detector.errors import InputError
+from repfpn_detector.inference.bundle import digest
 from repfpn_detector.inference.content_area import find_content_area
 from repfpn_detector.inference.letterbox import Letterbox, resample
 from repfpn_detector.media.images import image_files
-from repfpn_training.data.dataset import read_all
+from repfpn_training.data.dataset import Dataset, names_and_sizes, read_all
 from repfpn_training.data.formats.boxes import BoxedFrame
 
 MOST_PICTURES = 4000
 
 
-def read_tissue(folder: Path, size: tuple[int, int]) -> list[Pixels]:
+class Tissue(NamedTuple):
+    folder: Path
+    pictures: list[Pixels]
+    fingerprint: str
+
+
+def read_tissue(folder: Path, size: tuple[int, int], labelled: Dataset) -> Tissue:
     """The folder's pictures without their borders, none larger than (width, height)."""
-    paths = image_files(folder) if folder.is_dir() else []
+    if not folder.is_dir():
+        raise InputError(f"there is no folder {folder}: name the tool-free pictures with --tissue")
+    paths = image_files(folder)
     if not 0 < len(paths) <= MOST_PICTURES:
         raise InputError(
-            f"--tissue needs a folder of 1 to {MOST_PICTURES} pictures; {folder} has {len(paths)}"
+            f"--tissue needs 1 to {MOST_PICTURES} pictures, not counting subfolders; "
+            f"{folder} has {len(paths)}"
         )
+    homes = {frame.path.parent for frames in labelled.splits.values() for frame in frames}
+    if any(map(folder.samefile, homes)):
+        raise InputError(f"--tissue is for pictures with no tool, but {folder} has labelled frames")
     pictures = []
     for _, image, _ in read_all([BoxedFrame(path) for path in paths]):
         area = find_content_area(image)
         largest = min(size[0], area.width), min(size[1], area.height)
         fitted = Letterbox.fit(area, largest).target
         pictures.append(resample(area.crop(image), (fitted.width, fitted.height)))
-    return pictures
+    return Tissue(folder.resolve(), pictures, digest(repr(names_and_sizes(paths)).encode()))
 
 
 def spread(picture: Pixels, size: tuple[int, int], rng: np.random.Generator) -> Pixels:

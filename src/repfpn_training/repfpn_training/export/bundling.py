@@ -9,7 +9,9 @@ from pathlib import Path
 import cv2
 import torch
 
-from repfpn_detector import Detector, RepFPNError
+from repfpn_detector import Detections, Detector, RepFPNError
+from repfpn_detector.arrays import Pixels
+from repfpn_detector.errors import InputError
 from repfpn_detector.files import new_folder
 from repfpn_detector.inference import bundle, probe
 from repfpn_detector.inference.backends.openvino import OpenVinoBackend
@@ -18,10 +20,10 @@ from repfpn_detector.inference.detector import DEFAULT_OVERLAP
 from repfpn_detector.media.images import read_image
 from repfpn_detector.scoring import FAINTEST_SCORE, Predictions, score
 from repfpn_detector.simulation import Scene
-from repfpn_training.checkpoint import Checkpoint
+from repfpn_training.checkpoint import Checkpoint, Header
 from repfpn_training.data.dataset import Dataset
 from repfpn_training.data.sample import Sample
-from repfpn_training.data.tissue import read_tissue
+from repfpn_training.data.tissue import Tissue, read_tissue
 from repfpn_training.evaluation.outcomes import predict
 from repfpn_training.export.graph import export_graph
 from repfpn_training.export.jetson_rules import violations
@@ -51,7 +53,7 @@ def export_bundle(
     header, network = checkpoint.header, checkpoint.network()
     if dataset.classes != header.classes:
         raise RepFPNError(f"{dataset.root} has other classes than {', '.join(header.classes)}")
-    bare = read_tissue(tissue, network.input_size) if tissue else []
+    bare = _unseen(read_tissue(tissue, network.input_size, dataset), header) if tissue else []
     with new_folder(out) as folder:
         validation = dataset.frames("val")
         models = {"fp16": export_graph(network, torch.float16)}
@@ -87,8 +89,10 @@ def export_bundle(
             expected = probe.record(backend, bundle.decode_probe(jpeg))
             graphs[name] = Graph(sha256=digest(data), probe=expected)
 
-        confidence = choose_confidence(predictions, [*map(detector, by_other_cameras(bare))])
-        _report_found(predictions, confidence)
+        # The last graph is the coarsest, and the one that a CPU runs.
+        in_tissue = [*map(detector, by_other_cameras(bare))]
+        confidence = choose_confidence(predictions, in_tissue)
+        _report_found(predictions, in_tissue, confidence)
         anchors = network.head.buffers(recurse=False)
         manifest = Manifest(
             format_version=bundle.FORMAT_VERSION,
@@ -133,11 +137,23 @@ def accuracy_lost(exact: Predictions, rounded: Predictions, limit: float) -> flo
     return sum(losses.values()) - max([0.0, *forgiven])
 
 
-def _report_found(predictions: Predictions, confidence: float) -> None:
+def _unseen(tissue: Tissue, header: Header) -> list[Pixels]:
+    if str(tissue.folder) == header.tissue or tissue.fingerprint == header.tissue_fingerprint:
+        raise InputError(
+            f"the model was trained on the pictures in {tissue.folder}, so they cannot show its "
+            "false detections: give --tissue others, or leave it out"
+        )
+    return tissue.pictures
+
+
+def _report_found(predictions: Predictions, in_tissue: list[Detections], confidence: float) -> None:
     """A model can rank its candidates well, as mAP asks, and still report none of them."""
     hits, false = count_found(predictions, confidence)
     tools = sum(len(truth) for truth, _ in predictions)
     log.info("At %g it finds %d of %d tools there, and %d false", confidence, hits, tools, false)
+    if in_tissue:
+        alarms = sum(bool((found.scores >= confidence).any()) for found in in_tissue)
+        log.info("It finds a tool in %.1f%% of the views of tissue", 100 * alarms / len(in_tissue))
     if hits < tools / 2:
         log.warning("This model misses most tools, under the status OK: keep it off a robot")
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import json
-import logging
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -17,7 +16,6 @@ from torch.utils.data import DataLoader
 from torch.utils.tensorboard import SummaryWriter
 
 from repfpn_detector.errors import BackendError, InputError
-from repfpn_detector.inference.suppression import MOST_TOOLS
 from repfpn_detector.labels import LabelledFrame
 from repfpn_detector.media.endovis import CLASSES
 from repfpn_detector.scoring import Precision, Predictions, score
@@ -25,13 +23,13 @@ from repfpn_training.checkpoint import AVERAGE, Checkpoint, Header, Progress
 from repfpn_training.config import Config
 from repfpn_training.data.batches import FORK, Batches, one_thread
 from repfpn_training.data.dataset import Dataset, read_all
-from repfpn_training.data.sample import SMALLEST_TOOL
 from repfpn_training.data.store import Store
 from repfpn_training.data.targets import Batch
 from repfpn_training.data.tissue import read_tissue
 from repfpn_training.evaluation.outcomes import predict
 from repfpn_training.team import Team
 from repfpn_training.torch_backend import torch_detector
+from repfpn_training.training.data_checks import refuse_other_data, warn_of_data
 from repfpn_training.training.learner import DivergenceError, Learner
 from repfpn_training.training.starting import StartingModel, first_network
 
@@ -42,8 +40,6 @@ HISTORY = "history.jsonl"
 STAGE_VALIDATION_INTERVAL = 8
 """Epochs between validations while the images are still smaller than the network's input."""
 ALONE = Team()
-
-log = logging.getLogger(__name__)
 
 
 class Run:
@@ -65,9 +61,10 @@ class Run:
             )
         if isinstance(start, Checkpoint) and start.header.tissue:
             tissue = tissue or Path(start.header.tissue)
-        backgrounds = read_tissue(tissue, config.network.input_size) if tissue else []
+        bare = read_tissue(tissue, config.network.input_size, dataset) if tissue else None
+        backgrounds = bare.pictures if bare else []
         if isinstance(start, Checkpoint):
-            _refuse_other_data(folder, start.header, dataset, len(backgrounds))
+            refuse_other_data(folder, start.header, dataset, bare)
         everything = [*frames, *self.validation]
         reading = iter(
             bars.track(
@@ -81,7 +78,7 @@ class Run:
         store = Store(config.network, len(dataset.classes))
         store.fill(itertools.islice(reading, len(frames)))
         if team.leads:
-            _warn_of_data(dataset, store)
+            warn_of_data(dataset, store)
         for split, tools in ("train", store.boxes), ("val", sum(len(t) for *_, t in reading)):
             if not tools:
                 raise InputError(f"the split {split} of {dataset.root} has no labelled tool")
@@ -91,7 +88,8 @@ class Run:
             dataset=str(dataset.root.resolve()),
             left_out=dataset.left_out,
             training_images=len(frames),
-            tissue=str(tissue.resolve()) if tissue else None,
+            tissue=str(bare.folder) if bare else None,
+            tissue_fingerprint=bare.fingerprint if bare else None,
             tissue_images=len(backgrounds),
             fingerprint=dataset.fingerprint(),
             tips=store.has_tips,
@@ -111,7 +109,9 @@ class Run:
                 self.header.started_from, self.header.licence = start.name, start.licence
         self.learner = Learner(network, config, len(dataset.classes), team)
         if isinstance(start, Checkpoint):
-            places = self.header.model_dump(include={"dataset", "tissue", "fingerprint"})
+            places = self.header.model_dump(
+                include={"dataset", "tissue", "fingerprint", "tissue_fingerprint"}
+            )
             self.header = start.header.model_copy(update=places)
             self.learner.restore(start.groups)
 
@@ -225,25 +225,3 @@ class Run:
             progress.best_epoch, progress.best_map50_95 = progress.epoch, precision.map50_95
             Checkpoint(self.header, {AVERAGE: average.state_dict()}).save(self.folder / BEST)
         return precision
-
-
-def _refuse_other_data(folder: Path, old: Header, dataset: Dataset, tissue_images: int) -> None:
-    sizes = len(dataset.frames("train")), tissue_images, dataset.classes
-    other_images = dataset.differs_from(old.fingerprint)
-    if other_images or sizes != (old.training_images, old.tissue_images, old.classes):
-        raise InputError(f"{folder} was trained on other data, from {old.dataset}")
-
-
-def _warn_of_data(dataset: Dataset, store: Store) -> None:
-    trained = {frame.path for frame in dataset.frames("train")}
-    if shared := sum(frame.path in trained for frame in dataset.frames("val")):
-        log.warning("%d frames both train and validate, which flatters the scores", shared)
-    if store.most_tools > MOST_TOOLS:
-        log.warning(
-            "A frame has %d tools; a model reports %d at most", store.most_tools, MOST_TOOLS
-        )
-    if store.too_small:
-        share = f"{SMALLEST_TOOL:.2%}"
-        log.warning(
-            "%d boxes are not learnt: they cover under %s of the picture", store.too_small, share
-        )

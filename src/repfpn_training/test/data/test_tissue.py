@@ -1,3 +1,5 @@
+import shutil
+
 import cv2
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from repfpn_training.checkpoint import Checkpoint
 from repfpn_training.data import appearance
 from repfpn_training.data.clutter import clutter
 from repfpn_training.data.tissue import read_tissue
+from repfpn_training.export.bundling import export_bundle
 from repfpn_training.training.run import ALONE, LAST, Run
 
 GREEN = (0, 200, 0)
@@ -21,18 +24,23 @@ def tissue(tmp_path):
     return folder
 
 
-def test_pictures_lose_their_border_and_only_shrink(tissue):
-    large, small = read_tissue(tissue, (96, 64))
+def test_pictures_lose_their_border_and_only_shrink(tissue, dataset):
+    large, small = read_tissue(tissue, (96, 64), dataset).pictures
     assert (large.shape, small.shape) == ((64, 85, 3), (20, 30, 3))
     assert (large == GREEN).all()
 
 
-def test_a_missing_folder_and_a_broken_picture_are_named(tissue):
-    with pytest.raises(InputError, match="elsewhere has 0"):
-        read_tissue(tissue / "elsewhere", (96, 64))
+def test_a_missing_folder_and_a_broken_picture_are_named(tissue, dataset):
+    with pytest.raises(InputError, match=r"no folder .*elsewhere"):
+        read_tissue(tissue / "elsewhere", (96, 64), dataset)
     (tissue / "c.jpg").write_text("not a picture")
     with pytest.raises(InputError, match=r"c\.jpg"):
-        read_tissue(tissue, (96, 64))
+        read_tissue(tissue, (96, 64), dataset)
+
+
+def test_labelled_frames_are_refused_as_tissue(dataset):
+    with pytest.raises(InputError, match="has labelled frames"):
+        read_tissue(dataset.frames("train")[0].path.parent, (96, 64), dataset)
 
 
 def test_tools_are_pasted_on_the_tissue_and_a_resumed_run_keeps_it(dataset, small_tip, tissue):
@@ -43,8 +51,11 @@ def test_tools_are_pasted_on_the_tissue_and_a_resumed_run_keeps_it(dataset, smal
     green = [s for s in drawn if np.median(s.image[..., 1] / (s.image[..., 2] + 1.0)) > 2]
     assert 0.1 < len(green) / len(drawn) < 0.4
     assert any(sample.tools() for sample in green)
-    (tissue / "b.png").unlink()
-    with pytest.raises(InputError, match="other data"):
+    copy = shutil.copytree(tissue, tissue.parent / "copy")
+    with pytest.raises(InputError, match="trained on the pictures"):
+        export_bundle(Checkpoint.load(folder / LAST), dataset, folder / "model", "fp16", "", copy)
+    (tissue / "b.png").write_bytes((tissue / "a.PNG").read_bytes())
+    with pytest.raises(InputError, match="other tissue"):
         Run(dataset, small_tip, folder, Checkpoint.load(folder / LAST))
 
 
