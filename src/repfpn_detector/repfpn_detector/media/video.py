@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 import logging
-import math
-import statistics
-from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from types import TracebackType
@@ -16,7 +13,8 @@ from repfpn_detector.arrays import Pixels
 from repfpn_detector.errors import InputError, RepFPNError
 from repfpn_detector.inference.detector import check_size
 from repfpn_detector.media.encodings import Picture
-from repfpn_detector.media.frames import FIRST_STAMP, SECOND, Frame, Source
+from repfpn_detector.media.frames import Frame, Source
+from repfpn_detector.media.video_clock import VideoClock
 
 CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
 COUNTED = (".mp4", ".mov", ".avi")
@@ -26,8 +24,6 @@ SLACK = 0.5
 """Seconds by which a whole video may fall short of its stated length."""
 RETRIES = 100
 """A damaged packet fails as the end does, but frames come after it."""
-SETTLED = 20
-"""Times that must rise in a row to be trusted again, and for their pace to replace the rate."""
 MARK = b"\0\0\0\x18freemade by RepFPN.\n"
 """Ends our own videos, to tell them from recordings. It is an empty box, which players skip."""
 
@@ -47,7 +43,7 @@ def open_video(path: Path) -> Source:
     counted = path.suffix.lower() in COUNTED
 
     def frames() -> Iterator[Frame]:
-        index, clock = 0, _Clock(rate)
+        index, clock = 0, VideoClock(rate)
         while (read := capture.read())[0]:
             stamp = clock.stamp(capture.get(cv2.CAP_PROP_POS_MSEC))
             yield Frame(str(index), Picture(read[1]), stamp)
@@ -62,46 +58,6 @@ def open_video(path: Path) -> Source:
             log.warning("%s may be truncated: it shows %.1f s of %.1f", path, shown, stated)
 
     return Source(frames(), rate, count if counted and count else None)
-
-
-class _Clock:
-    """The file's own times, or an even pace for a while after one falls back.
-
-    They are zero for some frames, start again where files were joined, and are out of order in
-    a stream that was copied from an AVI.
-    """
-
-    def __init__(self, rate: float) -> None:
-        self._period, self._count, self._elapsed = SECOND / rate, 0, 0.0
-        self._last, self._trusted = -math.inf, True
-        self._steps = deque[float](maxlen=SETTLED)
-        self._lent = 0.0
-        """To frames that repeated a time; the next steps pay it back."""
-
-    @property
-    def seconds(self) -> float:
-        """To the end of the last frame."""
-        return (self._elapsed + self._period) / SECOND
-
-    def stamp(self, milliseconds: float) -> int:
-        step, self._last = (milliseconds - self._last) * SECOND / 1000, milliseconds
-        if step < 0:
-            self._trusted, self._lent = False, 0.0
-            self._steps.clear()
-        elif step == 0:
-            step, self._lent = self._period, self._lent + self._period
-        elif self._count:
-            if self._lent > 2 * step:  # The times had stuck: a coarse clock would catch up.
-                self._lent = 0.0
-            repaid = min(self._lent, max(0.0, step - self._period / 2))
-            step, self._lent = step - repaid, self._lent - repaid
-            self._steps.append(step)
-        if self._count:
-            self._elapsed += step if self._trusted else self._period
-        if len(self._steps) == SETTLED:
-            self._trusted, self._period = True, statistics.median(self._steps)
-        self._count += 1
-        return FIRST_STAMP + round(self._elapsed)
 
 
 def is_recording(path: Path) -> bool:

@@ -17,6 +17,8 @@ from repfpn_detector.ros.messages import label_message
 
 DEPTH = 10
 REMEMBERED = 64
+LOG_INTERVAL = 2.0
+"""Seconds between log lines about an output that fails in every frame."""
 
 
 class Outputs:

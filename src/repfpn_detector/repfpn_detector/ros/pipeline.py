@@ -3,43 +3,29 @@
 from __future__ import annotations
 
 import math
-import os
 import threading
 import time
-from array import array
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
-from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from repfpn_detector.errors import InputError, RepFPNError
 from repfpn_detector.inference.detections import Detections
 from repfpn_detector.inference.detector import Detector
-from repfpn_detector.media.drawing import annotate, preview
 from repfpn_detector.media.encodings import Picture, picture_of
 from repfpn_detector.media.frames import SECOND, nanoseconds
 from repfpn_detector.media.vision_msgs import to_message
 from repfpn_detector.ros.messages import make, tools_message
-from repfpn_detector.ros.outputs import Outputs
+from repfpn_detector.ros.outputs import LOG_INTERVAL, Outputs
+from repfpn_detector.ros.overlay import Answer, publish_overlay
 from repfpn_detector.ros.parameters import Settings
-from repfpn_detector.stream.health import Health, Status, Verdict
+from repfpn_detector.stream.health import Health, Status
 from repfpn_detector.stream.newest import NewestWorker
 from repfpn_detector.stream.origin import Origin
 from repfpn_detector.tracking.tracker import Followed, Tracker, untracked
 
-LOG_INTERVAL = 2.0
 STOP_TIMEOUT = 3.0
-LOWEST_PRIORITY = 19
-WIDEST_OVERLAY = 960
-"""Sending and showing a full-size frame would take processor time from detection."""
-
-
-class _Result(NamedTuple):
-    header: Any
-    picture: Picture
-    tools: Detections
-    ids: list[int]
-    verdict: Verdict
 
 
 class Pipeline:
@@ -63,7 +49,9 @@ class Pipeline:
         self._least_size: tuple[int, int] | None = 2 * width, 2 * height
         """To read an image at: twice the network's input, as a border may take half of it."""
         self._images = NewestWorker[tuple[Any, float, float]]("detect", self._answer)
-        self._overlays = NewestWorker[_Result]("overlay", self._draw)
+        self._overlays = NewestWorker[Answer](
+            "overlay", partial(publish_overlay, node, outputs, detector.classes)
+        )
 
     def take(self, image: Any, delay: float) -> None:
         now = time.monotonic()
@@ -136,7 +124,7 @@ class Pipeline:
             canvas, now = self._detector.backend.input, time.monotonic()
             verdict = self.health.answered(canvas, arrived - delay, now, has_tools=len(tools) > 0)
             if outputs.overlay.get_subscription_count():
-                self._overlays.offer(_Result(header, picture, tools, seen.ids, verdict))
+                self._overlays.offer(Answer(header, picture, tools, seen.ids, verdict))
         self._publish_tools(header, picture, seen, arrived)
         self.stamp_age = (
             (self._node.get_clock().now().nanoseconds - stamp) / SECOND if stamp else None
@@ -161,21 +149,4 @@ class Pipeline:
             self._outputs.publish_tools(tools_message(header, verdict, self._detector))
             self._node.get_logger().error(
                 f"No detections for a frame: {cause}", throttle_duration_sec=LOG_INTERVAL
-            )
-
-    def _draw(self, result: _Result) -> None:
-        # On Linux this lowers the calling thread alone, so drawing yields to detection.
-        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), LOWEST_PRIORITY)
-        try:
-            status, detail = result.verdict
-            caption = "" if status is Status.OK else f"{status.name}: {detail}"
-            small = preview(result.picture, result.tools, WIDEST_OVERLAY)
-            drawn = annotate(*small, self._detector.classes, caption, result.ids)
-            height, width = drawn.shape[:2]
-            message = Image(header=result.header, height=height, width=width, encoding="bgr8")
-            message.step, message.data = 3 * width, array("B", drawn.tobytes())
-            self._outputs.overlay.publish(message)
-        except Exception as error:  # noqa: BLE001 - the overlay must not stop the detector.
-            self._node.get_logger().error(
-                f"No overlay: {error}", throttle_duration_sec=LOG_INTERVAL
             )

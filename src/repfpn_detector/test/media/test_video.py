@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from repfpn_detector.errors import InputError, RepFPNError
-from repfpn_detector.media.video import CODECS, MARK, VideoWriter, _Clock, is_recording, open_video
+from repfpn_detector.media.video import CODECS, MARK, VideoWriter, is_recording, open_video
+from repfpn_detector.media.video_clock import VideoClock
 
 FRAMES = 40
 TICKS = 512
@@ -90,27 +91,27 @@ def test_a_gap_in_a_recording_stays_a_gap(tmp_path, view):
     "times", [[0, 120, 80, 160, 40, 280, 240, 320], [0, 40, 80, 0, 160, 200, 0, 280], [0] * 8]
 )
 def test_times_that_are_out_of_order_or_missing_do_not_stretch_a_video(times):
-    clock = _Clock(25)
+    clock = VideoClock(25)
     assert (np.diff([clock.stamp(time) for time in times])[1:] == 40e6).all()
 
 
 @pytest.mark.parametrize("stated", [25, 30])
 @pytest.mark.parametrize("grain", [44, 80, 100])
 def test_times_that_repeat_do_not_stretch_a_video(grain, stated):
-    clock = _Clock(stated)
+    clock = VideoClock(stated)
     stamps = np.array([clock.stamp(40 * n // grain * grain) for n in range(251)]) / 1e6
     assert (np.diff(stamps) > 0).all()
     assert np.ptp(stamps) == pytest.approx(10_000, abs=100)
 
 
 def test_times_that_stick_for_a_while_do_not_hurry_the_frames_after_them():
-    clock = _Clock(25)
+    clock = VideoClock(25)
     stamps = [clock.stamp(time) for time in np.cumsum([*[40] * 30, *[0] * 25, *[40] * 60, 1000])]
     assert np.diff(stamps).tolist() == [*[40e6] * 114, 1000e6]
 
 
 def test_a_join_of_two_files_spoils_no_other_interval():
-    steps, clock = [*[40] * 25, 9000, 40, -1000, *[40] * 25, 2000, 40], _Clock(25)
+    steps, clock = [*[40] * 25, 9000, 40, -1000, *[40] * 25, 2000, 40](25)
     intervals = np.diff([clock.stamp(time) for time in np.cumsum([0, *steps])]) / 1e6
     assert intervals.tolist() == [step if step > 0 else 40 for step in steps]
 
