@@ -15,7 +15,8 @@ float64 score
 # Around the whole visible instrument.
 vision_msgs/BoundingBox2D box
 
-# The same as Detection2D.id, and not given again after a restart. It is 0 only when tracking is off.
+# The same as Detection2D.id; 0 only when tracking is off. It is not given again after a restart,
+# if the node keeps its ~/.cache/repfpn/ids.
 uint32 id
 
 # False while coasting, for at most 0.6 s: the tool was not seen in this frame, so its box is the

@@ -1,5 +1,6 @@
 # The tools in one frame, and whether the stream can be trusted. Act on `tools` only while
-# `status` is OK: then, and only then, an empty list means that no tool is in view.
+# `status` is OK: only then does an empty list mean that the model saw the picture and found no
+# tool. It can still miss one.
 
 # No frame has been answered lately. This is 0 so that a message never filled in is not OK.
 uint8 STALE=0
