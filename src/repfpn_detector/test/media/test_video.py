@@ -111,7 +111,7 @@ def test_times_that_stick_for_a_while_do_not_hurry_the_frames_after_them():
 
 
 def test_a_join_of_two_files_spoils_no_other_interval():
-    steps, clock = [*[40] * 25, 9000, 40, -1000, *[40] * 25, 2000, 40](25)
+    steps, clock = [*[40] * 25, 9000, 40, -1000, *[40] * 25, 2000, 40], VideoClock(25)
     intervals = np.diff([clock.stamp(time) for time in np.cumsum([0, *steps])]) / 1e6
     assert intervals.tolist() == [step if step > 0 else 40 for step in steps]
 

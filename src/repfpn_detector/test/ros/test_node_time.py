@@ -11,7 +11,7 @@ from repfpn_msgs.msg import ToolTrackArray
 from sensor_msgs.msg import Image
 
 from repfpn_detector.inference.backends.openvino import OpenVinoBackend
-from repfpn_detector.ros import pipeline
+from repfpn_detector.ros import overlay
 
 pytestmark = pytest.mark.ros
 
@@ -99,7 +99,7 @@ def test_a_backend_fault_gives_a_status_and_never_an_empty_answer(inside, view, 
 def test_detections_do_not_wait_for_the_overlay(inside, view, monkeypatch):
     drawing, release = threading.Event(), threading.Event()
     monkeypatch.setattr(
-        pipeline, "annotate", lambda *_: (drawing.set(), release.wait(30), view.image)[-1]
+        overlay, "annotate", lambda *_: (drawing.set(), release.wait(30), view.image)[-1]
     )
     inside.ask(inside.image(view.image))
     assert not drawing.wait(0.2)
