@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from repfpn_detector.arrays import Indices, Pixels
@@ -21,6 +22,10 @@ RULED = 9
 """Lines that must meet it to the pixel, if nothing else speaks for a bar."""
 DRAWN_NOISE = 3
 """Grey levels within which most of such a bar must lie. Nothing that a camera sees is so even."""
+SOLID = 5
+"""Samples, half an edge's width apart, that a solid thing fills each way."""
+HALO = 35
+"""Grey levels by which compression tints the ground between letters."""
 RIM = 5
 """Pixels at a frame's edge that may be black even where a tool enters."""
 
@@ -55,6 +60,14 @@ class Side(NamedTuple):
             depth > self.clear + self.reach and strip.size > 0 and _is_enclosed(strip, self.level)
         )
 
+    def has_solid_before(self, depth: int) -> bool:
+        """Whether anything thicker than writing lies there, such as jaws on an unseen shaft."""
+        step = self.reach // 2
+        samples = self.frame[::step, : max(1, depth - self.reach) : step]
+        low, high = (tuple((self.level + n).tolist()) for n in (-HALO, HALO))
+        empty = cv2.inRange(samples, low, high)
+        return not cv2.dilate(empty, np.ones((SOLID, SOLID), np.uint8)).all()
+
     def drawn_bar(self) -> int:
         """The depth of a bar so even and so straight that electronics drew it, or else 0."""
         if (bar := self.bar) is None or bar <= self.reach:
@@ -65,7 +78,7 @@ class Side(NamedTuple):
             return 0
         samples = self.frame[rows, : bar - self.reach : self.reach]
         even = np.abs(samples - self.level).max(axis=2) <= DRAWN_NOISE
-        return bar if even.mean() >= 0.75 else 0
+        return bar if even.mean() >= 0.75 and not self.has_solid_before(bar) else 0
 
 
 def scan(frame: Pixels, level: Indices, lines: int) -> Side:

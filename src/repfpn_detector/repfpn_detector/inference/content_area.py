@@ -140,7 +140,9 @@ def _inset(margin: float, side: Side) -> int:
 
 def _gap(margin: float, side: Side) -> int:
     """The margin beside a circle, which may hold text."""
-    return round(margin) if side.has_marks_before(round(margin)) else _inset(margin, side)
+    depth = round(margin)
+    written_on = side.has_marks_before(depth) and not side.has_solid_before(depth)
+    return depth if written_on else _inset(margin, side)
 
 
 def _circle(points: Indices) -> tuple[float, float, float] | None:

@@ -151,3 +151,9 @@ def test_a_tool_over_a_dark_cloth_beside_a_pad_is_not_taken_for_a_logo(view, sta
     image = cv2.line(framed(view.image.clip(60, 220), 160, 0), start, end, (170,) * 3, 40)
     image[:3] = image[:, :3] = 15
     assert find_content_area(image).left <= start[0] + 3
+
+
+def test_jaws_on_an_unseen_shaft_are_not_cut_off_with_the_cloth_beside_a_pad(view):
+    image = np.pad(view.image.clip(60, 220), ((0, 0), (300, 0), (0, 0)), constant_values=12)
+    cv2.line(image, (100, 250), (200, 280), (170,) * 3, 25)
+    assert find_content_area(image).left <= 85
