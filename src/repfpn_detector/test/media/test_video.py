@@ -104,6 +104,13 @@ def test_times_that_repeat_do_not_stretch_a_video(grain, stated):
     assert np.ptp(stamps) == pytest.approx(10_000, abs=100)
 
 
+@pytest.mark.parametrize(("rate", "grain", "stated"), [(60, 100, 59.94), (30, 200, 29.97)])
+def test_coarse_times_give_even_steps(rate, grain, stated):
+    clock = VideoClock(stated)
+    stamps = [clock.stamp(1000 * n // rate // grain * grain) for n in range(20 * rate)]
+    assert np.diff(stamps) == pytest.approx(1e9 / rate, rel=0.15)
+
+
 def test_times_that_stick_for_a_while_do_not_hurry_the_frames_after_them():
     clock = VideoClock(25)
     stamps = [clock.stamp(time) for time in np.cumsum([*[40] * 30, *[0] * 25, *[40] * 60, 1000])]
