@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,9 +37,7 @@ def read_tissue(folder: Path, size: tuple[int, int], labelled: Dataset) -> Tissu
             f"--tissue needs 1 to {MOST_PICTURES} pictures, not counting subfolders; "
             f"{folder} has {len(paths)}"
         )
-    homes = {frame.path.parent for frames in labelled.splits.values() for frame in frames}
-    if any(map(folder.samefile, homes)):
-        raise InputError(f"--tissue is for pictures with no tool, but {folder} has labelled frames")
+    _refuse_tools(paths, labelled)
     pictures = []
     for _, image, _ in read_all([BoxedFrame(path) for path in paths]):
         area = find_content_area(image)
@@ -46,6 +45,17 @@ def read_tissue(folder: Path, size: tuple[int, int], labelled: Dataset) -> Tissu
         fitted = Letterbox.fit(area, largest).target
         pictures.append(resample(area.crop(image), (fitted.width, fitted.height)))
     return Tissue(folder.resolve(), pictures, digest(repr(names_and_sizes(paths)).encode()))
+
+
+def _refuse_tools(paths: list[Path], labelled: Dataset) -> None:
+    """Finds the data set's own frames, or copies of them, by name and size."""
+    given = {path.name: path for path in paths}
+    for frame in itertools.chain(*labelled.splits.values()):
+        path = given.get(frame.path.name)
+        if path and path.stat().st_size == frame.path.stat().st_size and frame.read()[1]:
+            raise InputError(
+                f"--tissue is for pictures with no tool, but {path} has a labelled one"
+            )
 
 
 def spread(picture: Pixels, size: tuple[int, int], rng: np.random.Generator) -> Pixels:

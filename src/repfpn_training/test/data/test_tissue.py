@@ -38,9 +38,10 @@ def test_a_missing_folder_and_a_broken_picture_are_named(tissue, dataset):
         read_tissue(tissue, (96, 64), dataset)
 
 
-def test_labelled_frames_are_refused_as_tissue(dataset):
-    with pytest.raises(InputError, match="has labelled frames"):
-        read_tissue(dataset.frames("train")[0].path.parent, (96, 64), dataset)
+def test_a_frame_with_a_labelled_tool_is_refused_as_tissue(tissue, dataset):
+    shutil.copy(dataset.frames("train")[0].path, tissue)
+    with pytest.raises(InputError, match=r"frame000\.png has a labelled one"):
+        read_tissue(tissue, (96, 64), dataset)
 
 
 def test_tools_are_pasted_on_the_tissue_and_a_resumed_run_keeps_it(dataset, small_tip, tissue):
