@@ -26,6 +26,8 @@ DISCOVERY_TIME = 3.0
 """Seconds between Fast DDS's announcements: a running subscriber may be found no sooner."""
 SETTLING_TIME = 0.5
 """Seconds for the subscriber's side of the match, and for other subscribers."""
+UNNAMED = "_NODE_NAME_UNKNOWN_"
+"""What ROS calls every node that it has not yet fully discovered."""
 
 log = logging.getLogger(__name__)
 
@@ -100,7 +102,7 @@ class Player:
         ends = (
             end for topic in claims for end in self._node.get_subscriptions_info_by_topic(topic)
         )
-        return {(end.node_name, end.node_namespace) for end in ends}
+        return {(end.node_name, end.node_namespace) for end in ends if end.node_name != UNNAMED}
 
 
 def _qos(connection: Connection) -> Any:
@@ -117,7 +119,10 @@ def play_bag(path: Path, rate: float, *, loop: bool, wait: bool) -> None:
         player = Player(node, path, stop)
         deadline = time.monotonic() + DISCOVERY_TIME
         if wait:
-            log.info("Waiting for a subscriber to the images of %s", path)
+            log.info(
+                "Waiting until a detector, or if none runs anything, takes the images of %s",
+                path,
+            )
         while time.monotonic() < deadline or (wait and not player.has_audience()):
             if stop.wait(0.05):
                 return
