@@ -64,6 +64,8 @@ class Track:
         self.seen_at, self._last, self._bearing = now, seen, seen.bearing
         self._side, self._count = Side.at(seen.bearing), 1
         self._shares, self._score = seen.shares, seen.score
+        self._votes = 1
+        """Sightings since the vote began. At 0, `_shares` serves only to recognise the tool."""
         self._filter = TipFilter(seen.tip, seen.width) if seen.tip else None
 
     def cost(self, seen: Sighting, now: float) -> float:
@@ -75,11 +77,10 @@ class Track:
             moved = (moved + math.dist(seen.tip, self._filter.ahead(gone))) / 2
         moved /= seen.width
         angle = min(abs(turn(seen.bearing, b)) for b in (self._bearing, self._last.bearing))
-        shares = self._shares or self._last.shares
-        agreement = sum(map(mul, seen.shares, shares))
+        agreement = sum(map(mul, seen.shares, self._shares))
         if moved > LEAP * spread or (gone > COAST and angle > OTHER_PORT):
             return UNFIT
-        if gone > AWAY and agreement < 0.1 and min(max(seen.shares), max(shares)) > 0.75:
+        if gone > AWAY and agreement < 0.1 and min(max(seen.shares), max(self._shares)) > 0.75:
             return UNFIT
         # Each term levels off, so that no single wrong cue outweighs the others.
         return (
@@ -94,25 +95,25 @@ class Track:
     def update(self, seen: Sighting, now: float, *, timed: bool) -> None:
         """Unless `timed`, the time is a guess, from which no velocity is derived."""
         gone = now - self.seen_at
-        self._count += 1
-        self._bearing += self._weight(gone, PORT_MEMORY) * turn(seen.bearing, self._bearing)
+        self._count, self._votes = self._count + 1, self._votes + 1
+        self._bearing += _weight(self._count, gone, PORT_MEMORY) * turn(seen.bearing, self._bearing)
         sides = {Side.at(self._bearing + margin) for margin in (-SIDE_MARGIN, SIDE_MARGIN)}
         if self._side not in sides:
             self._side = Side.at(self._bearing)
-        weight = self._weight(gone, CLASS_MEMORY) if self._shares else 1.0
+        weight = _weight(self._votes, gone, CLASS_MEMORY)
         self._score += weight * (seen.score - self._score)
-        votes = zip(self._shares or seen.shares, seen.shares, strict=True)
+        votes = zip(self._shares, seen.shares, strict=True)
         self._shares = [old + weight * (new - old) for old, new in votes]
         self._filter = self._follow(seen.tip, seen.width, gone, timed=timed) if seen.tip else None
         self.seen_at, self._last = now, seen
 
     def forget_class(self) -> None:
-        self._shares = []
+        self._votes = 0
 
     def state(self, now: float) -> Tracked | None:
         """None once it has coasted for long enough."""
         gone, last, shares = now - self.seen_at, self._last, self._shares
-        if gone > COAST or not shares:
+        if gone > COAST or not self._votes:
             return None
         known = self.id, shares.index(max(shares)), self._score, gone == 0, self._side, last.box
         if not (tip := self._filter):
@@ -131,6 +132,7 @@ class Track:
         self._filter.update(tip, width, gone)
         return self._filter
 
-    def _weight(self, gone: float, memory: float) -> float:
-        """Of the newest sighting: a plain mean at first, and never more than half."""
-        return max(1 / self._count, min(0.5, -math.expm1(-gone / memory)))
+
+def _weight(count: int, gone: float, memory: float) -> float:
+    """Of the newest of so many sightings: a plain mean at first, and later at most a half."""
+    return max(1 / count, min(0.5, -math.expm1(-gone / memory)))

@@ -219,8 +219,17 @@ def test_a_slot_does_not_pass_to_a_twin_that_its_tool_was_seen_with_before_it_wa
 def test_a_new_vote_during_an_exchange_still_tells_the_old_tool_from_a_new(class_id, identity):
     tracker = Tracker()
     run(tracker, 0, 1, ("left", (300, 250), 0))
+    tracker.update(frame(("left", (300, 250), 2)), 1)
     tracker.forget_classes()
     assert run(tracker, 5, 1, ("left", (300, 250), class_id)).ids == [identity]
+
+
+def test_the_first_frame_of_a_new_vote_does_not_outweigh_those_after_it():
+    tracker = Tracker()
+    run(tracker, 0, 5, ("left", (300, 250), 1))
+    tracker.forget_classes()
+    tracker.update(frame(("left", (300, 250), 0)), 5)
+    assert run(tracker, 5.03, 0.07, ("left", (300, 250), 1)).tools[0].class_id == 1
 
 
 def test_a_border_lost_in_the_first_frame_leaves_no_lasting_doubt():
