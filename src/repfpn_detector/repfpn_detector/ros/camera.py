@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from repfpn_detector.ros.messages import message_class
 from repfpn_detector.ros.receiver import Receiver
 from repfpn_detector.ros.taking import Arrival
 from repfpn_detector.stream.losses import Losses
+from repfpn_detector.stream.origin import Origin
 from repfpn_detector.stream.senders import Senders
 from repfpn_detector.transport import ADVICE
 
@@ -43,7 +45,9 @@ class CameraInput:
         on_mixing: Callable[[str], None],
     ) -> None:
         self._node, self._on_image, self._on_mixing = node, on_image, on_mixing
-        self._senders = Senders()
+        self._senders, self._origin = Senders(), Origin()
+        self._heard_at = self.replaced_at = -math.inf
+        """When the last image came from an earlier publisher, or with an earlier frame_id."""
         self._topic = topic
         self.base: str = node.resolve_topic_name(topic)
         self._offer = self._find() or _Offer(self.base, IMAGE_TYPES[0], reliable=True)
@@ -125,8 +129,11 @@ class CameraInput:
     def _on_arrival(self, arrival: Arrival) -> None:
         with self._counting:
             self._losses.arrived(arrival.number)
-        topic = self._offer.topic
-        interrupts = self._senders.interrupts(arrival.publisher, time.monotonic())
+        topic, now = self._offer.topic, time.monotonic()
+        if self._origin.has_changed(arrival.image.header.frame_id, arrival.publisher):
+            self.replaced_at = self._heard_at
+        self._heard_at = now
+        interrupts = self._senders.interrupts(arrival.publisher, now)
         if interrupts and self._node.count_publishers(topic) > 1:
             self._on_mixing(f"several publishers send images on {topic}")
         self._on_image(arrival.image, arrival.delay)

@@ -7,16 +7,13 @@ import threading
 import time
 from collections import deque
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
-
-from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import CameraInfo
 
 from repfpn_detector.errors import InputError
 from repfpn_detector.inference.detector import Detector
 from repfpn_detector.media.encodings import Picture, picture_of
 from repfpn_detector.media.frames import SECOND, nanoseconds
+from repfpn_detector.ros.calibrations import Calibrations
 from repfpn_detector.ros.camera import CameraInput
 from repfpn_detector.ros.parameters import StereoSettings
 from repfpn_detector.stream.health import DOUBT_LASTS, Health, Status
@@ -26,7 +23,6 @@ from repfpn_detector.tracking.stereo import Stereo, Tip3D
 from repfpn_detector.tracking.track import Tracked
 from repfpn_detector.tracking.tracker import Tracker
 
-EYES = ("left", "right")
 KEPT_IMAGES = 6
 TRANSIT = 0.015
 """Seconds by which a right image may take longer to arrive than the left one did."""
@@ -38,32 +34,27 @@ class Depth:
     def __init__(
         self, node: Any, detector: Detector, settings: StereoSettings, left_topic: str
     ) -> None:
-        self._node, self._detector, self.settings = node, detector, settings
+        self._detector, self.settings = detector, settings
         self._arrivals = threading.Condition()
         self._images: deque[tuple[Any, float]] = deque(maxlen=KEPT_IMAGES)
-        self._infos: dict[str, Any] = {}
         self._repeated = -math.inf
         """When two different right images last had one stamp."""
         self._calibration: tuple[object, Stereo] | None = None
         self._health = Health(settings.stale_after)
         self._seen: tuple[Any, Glimpse] | None = None
         self._tracker = Tracker()
-        self.camera = CameraInput(node, "right/image_raw", self._take, self._on_mixing)
-        self._topics = left_topic, self.camera.base
-        self._subscriptions = [
-            node.create_subscription(
-                CameraInfo,
-                f"{eye}/camera_info",
-                partial(self._infos.__setitem__, eye),
-                qos_profile_sensor_data,
-            )
-            for eye in EYES
-        ]
+        self._camera = CameraInput(node, "right/image_raw", self._take, self._on_mixing)
+        self._topics = left_topic, self._camera.base
+        self._infos = Calibrations(node)
+
+    def follow(self) -> None:
+        """Keep up with the publishers. Call this several times a second."""
+        self._camera.follow()
+        self._infos.follow()
 
     def close(self) -> None:
-        self.camera.close()
-        for subscription in self._subscriptions:
-            self._node.destroy_subscription(subscription)
+        self._camera.close()
+        self._infos.close()
 
     def locate(
         self, header: Any, picture: Picture, tools: Sequence[Tracked], arrived: float
@@ -71,17 +62,18 @@ class Depth:
         """The 3D tips of a left image's tools, or `NoDepthError`."""
         if not self._detector.finds_tips:
             raise NoDepthError("this model finds no tips")
-        stereo, stamp = self._stereo(), nanoseconds(header)
-        if not stamp:
+        self._stereo(*self._infos.since(-math.inf))  # A fault in these is named first.
+        if not (stamp := nanoseconds(header)):
             raise NoDepthError("the images have no stamps, so the eyes cannot be paired")
         image, received = self._partner(stamp, arrived)
         if time.monotonic() < self._repeated + DOUBT_LASTS:
             raise NoDepthError("the stamps repeat, so the eyes cannot be paired")
-        left_frame, right_frame = (self._infos[eye].header.frame_id for eye in EYES)
+        right = self._look(image, received)
+        infos = self._infos.since(self._camera.replaced_at)
+        left_frame, right_frame = (info.header.frame_id for info in infos)
         if header.frame_id == right_frame != left_frame == image.header.frame_id:
             raise NoDepthError("by their frame_ids, the images or the calibrations are swapped")
-        right = self._look(image, received)
-        return stereo.locate(Glimpse(picture, stamp / SECOND, tools), right)
+        return self._stereo(*infos).locate(Glimpse(picture, stamp / SECOND, tools), right)
 
     def _take(self, image: Any, _delay: float) -> None:
         with self._arrivals:
@@ -99,11 +91,7 @@ class Depth:
     def _on_mixing(self, cause: str) -> None:
         self._health.doubt(cause, time.monotonic())
 
-    def _stereo(self) -> Stereo:
-        if missing := [eye for eye in EYES if eye not in self._infos]:
-            topic = self._node.resolve_topic_name(f"{missing[0]}/camera_info")
-            raise NoDepthError(f"nothing has come on {topic}")
-        left, right = (self._infos[eye] for eye in EYES)
+    def _stereo(self, left: Any, right: Any) -> Stereo:
         named = {"image_rect" in topic for topic in self._topics}
         if self.settings.images == "auto" and len(named) > 1:
             raise NoDepthError("one eye's topic is rectified and the other's is raw")
@@ -131,7 +119,7 @@ class Depth:
                     lambda: any(skew(i) <= limit for i in self._images), patience
                 )
             if not self._images:
-                raise NoDepthError(f"no image comes on {self.camera.base}")
+                raise NoDepthError(f"no image comes on {self._camera.base}")
             nearest = min(self._images, key=skew)
         if skew(nearest) > limit:
             raise NoDepthError(f"the eyes' stamps are more than max_skew, {limit:g} s, apart")

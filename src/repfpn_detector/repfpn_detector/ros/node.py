@@ -166,6 +166,8 @@ class DetectorNode(LifecycleNode):
     def _on_parameters(self, parameters: list[Any]) -> Any:
         values = {p.name: p.value for p in parameters if p.name in self.SETTINGS.model_fields}
         try:
+            if unset := [name for name, value in values.items() if value is None]:
+                raise InputError(f'{unset[0]} cannot be unset; an empty list is written [""]')
             settings = self.settings.changed(values)
             for name in AT_CONFIGURE:
                 if self._configured and getattr(settings, name, 0) != getattr(

@@ -62,7 +62,10 @@ class Pipeline:
 
     def apply(self, settings: Settings) -> None:
         with self.lock:
-            self.health.stale_after, self._track = settings.stale_after, settings.track
+            self.health.set_patience(settings.stale_after, time.monotonic())
+            if settings.track != self._track:
+                self._track = settings.track
+                self._tracker.reset()
             if settings.mounted != self._mounted:
                 self._mounted = settings.mounted
                 self._tracker.forget_classes()

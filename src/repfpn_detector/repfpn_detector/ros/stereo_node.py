@@ -47,7 +47,7 @@ class StereoPipeline(Pipeline):
         self._depth.settings = settings
 
     def beat(self) -> None:
-        self._depth.camera.follow()
+        self._depth.follow()
         super().beat()
 
     def stop(self) -> bool:

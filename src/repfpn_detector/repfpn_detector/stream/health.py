@@ -77,6 +77,12 @@ class Health:
         self._answers: deque[tuple[float, float]] = deque(maxlen=WINDOW)
         self._stamps: deque[int] = deque(maxlen=WINDOW)
 
+    def set_patience(self, stale_after: float, now: float) -> None:
+        """A longer one does not revive a verdict that has run out."""
+        if now - self._judged > self.stale_after:
+            self._judged = -math.inf
+        self.stale_after = stale_after
+
     def received(self, stamp: int, now: float) -> None:
         if self.is_starved(now):
             self._resumed = now

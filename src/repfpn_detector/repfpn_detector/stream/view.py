@@ -13,6 +13,8 @@ LEAST_DETAIL = 2.5
 """Grey levels. Real scenes have about 30, and the flattest and smokiest about 8."""
 DIMMEST = 16
 """The brightest level must reach this. That of 12-bit samples in 16 bits does not."""
+TWO_LEVELS = 0.6
+"""The share of a picture that its two commonest grey levels may fill."""
 CAPTIONS = 0.15
 """The share of the picture, at the top and at the bottom, where a tower may draw a clock."""
 
@@ -20,13 +22,10 @@ CAPTIONS = 0.15
 def detail(canvas: Pixels, *, widespread: bool = False) -> float:
     """The contrast in the middle of the network's input, beyond what its noise would give.
 
-    The Laplacian ignores a smooth glow, such as that of a lens pressed against tissue, and the
-    middle is clear of padding and of a circular mask. If `widespread`, it has to be in most places,
-    as that of a message or of colour bars is not.
+    The Laplacian ignores a smooth glow, such as that of a lens pressed against tissue. If
+    `widespread`, it has to be in most places, as that of a message or of colour bars is not.
     """
-    height, width = canvas.shape[:2]
-    middle = canvas[height // 5 : -(height // 5), width // 5 : -(width // 5)]
-    grey = cv2.cvtColor(middle, cv2.COLOR_BGR2GRAY).astype(np.float32)
+    grey = _middle(canvas).astype(np.float32)
     rows, columns = grey.shape[0] // CELL, grey.shape[1] // CELL
     grey = grey[: rows * CELL, : columns * CELL]
     cells = cv2.resize(grey, (columns, rows), interpolation=cv2.INTER_AREA)
@@ -44,7 +43,20 @@ def detail(canvas: Pixels, *, widespread: bool = False) -> float:
 def is_blind(canvas: Pixels, *, has_tools: bool = False) -> bool:
     """Black, white, covered, or nothing but noise or text. Tools may lie on a plain table."""
     faint = detail(canvas, widespread=not has_tools) < LEAST_DETAIL
-    return faint or int(canvas[::CELL].max()) < DIMMEST
+    return faint or int(canvas[::CELL].max()) < DIMMEST or (not has_tools and _is_drawn(canvas))
+
+
+def _is_drawn(canvas: Pixels) -> bool:
+    """Whether two grey levels fill much of it, as a message's box and its ground do."""
+    counts = cv2.calcHist([_middle(canvas)], [0], None, [256], [0, 256])
+    return bool(np.sort(counts, axis=None)[-2:].sum() > TWO_LEVELS * counts.sum())
+
+
+def _middle(canvas: Pixels) -> Pixels:
+    """In grey. It is clear of padding and of a circular mask."""
+    height, width = canvas.shape[:2]
+    middle = canvas[height // 5 : -(height // 5), width // 5 : -(width // 5)]
+    return cv2.cvtColor(middle, cv2.COLOR_BGR2GRAY)
 
 
 def without_captions(canvas: Pixels) -> Pixels:

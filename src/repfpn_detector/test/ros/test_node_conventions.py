@@ -89,6 +89,7 @@ def test_a_bad_value_is_rejected_with_its_reason_and_changes_nothing(running, vi
         ("confidence", float("nan"), "confidence"),
         ("confidence", "high", "number"),
         ("classes", ["stapler"], "bipolar_forceps"),
+        ("classes", None, "cannot be unset"),
         ("backend", "cuda", "tensorrt"),
         ("model", "other", "clean up"),
     ]:

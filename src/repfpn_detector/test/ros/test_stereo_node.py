@@ -16,9 +16,11 @@ from visualization_msgs.msg import MarkerArray
 
 from repfpn_detector.launching import stereo_remappings
 from repfpn_detector.media.bag_writer import calibration
+from repfpn_detector.ros.calibrations import LATCHED
 from repfpn_detector.simulation import Scene
 from repfpn_detector.stream.health import DOUBT_LASTS
 
+EYES = "left", "right"
 SCENE = Scene(3, classes=(0, 5))
 EXAMPLE = Path(__file__).parents[4] / "examples" / "follow_tip.py"
 SILENCE = "hold still: no message comes\n"
@@ -33,9 +35,7 @@ class Endoscope:
         self.scissors = rig.listen(PoseStamped, "tips/monopolar_curved_scissors")
         self.markers = rig.listen(MarkerArray, "markers")
         rig.start("-p", "slots:=[left, Monopolar_Curved_Scissors]", node="stereo_node")
-        self.infos = {
-            e: node.create_publisher(CameraInfo, f"{e}/camera_info", 1) for e in ("left", "right")
-        }
+        self.infos = {e: node.create_publisher(CameraInfo, f"{e}/camera_info", 1) for e in EYES}
         self.right = node.create_publisher(CompressedImage, "right/image_raw/compressed", 10)
         rig.until(
             lambda: all(p.get_subscription_count() for p in (self.right, *self.infos.values()))
@@ -92,6 +92,33 @@ def test_each_slot_gets_its_tools_tip_in_metres_and_the_example_follows_one(rig)
     assert len(scope.markers[-1].markers) == 5
     assert len({line[1] for line in lines}) == 1
     assert np.float64(lines[-1][3:6]) == pytest.approx(np.multiply(forceps, (-1, -1, 1)), abs=0.005)
+
+
+def test_a_new_camera_does_not_inherit_a_calibration_unless_it_is_latched(rig):
+    scope, node = Endoscope(rig), rig.node
+
+    def replace_camera():
+        node.destroy_publisher(scope.right)
+        scope.right = node.create_publisher(CompressedImage, "right/image_raw/compressed", 10)
+        rig.until(scope.right.get_subscription_count)
+
+    def has_depth():
+        return any(tool.has_tip_3d for tool in scope.step().tools)
+
+    scope.calibrate()
+    rig.until(has_depth)
+    replace_camera()
+    rig.until(lambda: "since the camera changed" in scope.step().depth_detail)
+
+    scope.infos = {e: node.create_publisher(CameraInfo, f"{e}/camera_info", LATCHED) for e in EYES}
+    scope.calibrate()
+    assert all(rig.change(step, node="repfpn_stereo") for step in ("deactivate", "activate"))
+    time.sleep(0.5)
+    rig.until(has_depth)
+    replace_camera()
+    for _ in range(3):
+        scope.step()
+    rig.until(has_depth)
 
 
 def test_the_example_follows_no_untracked_tool_and_holds_still_in_a_silence(rig):

@@ -64,6 +64,22 @@ def test_a_message_or_colour_bars_are_no_view_but_tools_on_a_plain_table_are(can
     assert not is_blind(noisy(table, 2), has_tools=True)
 
 
+def test_a_dialog_full_of_text_is_no_view(canvas):
+    dialog = np.full_like(canvas, 60)
+    for y in range(30, 256, 36):
+        dialog = with_text(dialog, "Check the cable", y)
+    assert is_blind(dialog)
+
+
+def test_more_patience_does_not_revive_a_stream_that_has_stopped(canvas):
+    health = Health(stale_after=1)
+    health.answered(canvas, 0, 0)
+    health.set_patience(2, 0.5)
+    assert health.verdict(1.5).status is Status.OK
+    health.set_patience(10, 3)
+    assert health.verdict(3).status is Status.STALE
+
+
 def test_a_late_answer_is_not_ok(canvas):
     assert Health(stale_after=1).answered(canvas, arrived=0, now=2).status is Status.STALE
 
