@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>repfpn_detector</name>
-  <version>0.8.0</version>
+  <version>0.9.0</version>
   <description>Real-time detection of surgical tools in endoscope images.</description>
   <maintainer email="noreply@example.org">RepFPN maintainers</maintainer>
   <license>Apache-2.0</license>

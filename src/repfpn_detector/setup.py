@@ -8,7 +8,7 @@ PACKAGE = "repfpn_detector"
 
 setup(
     name=PACKAGE,
-    version="0.8.0",
+    version="0.9.0",
     description="Real-time detection of surgical tools in endoscope images.",
     maintainer="RepFPN maintainers",
     maintainer_email="noreply@example.org",

@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>repfpn_training</name>
-  <version>0.8.0</version>
+  <version>0.9.0</version>
   <description>Training, evaluation and export of RepFPN surgical tool detectors.</description>
   <maintainer email="noreply@example.org">RepFPN maintainers</maintainer>
   <license>Apache-2.0</license>

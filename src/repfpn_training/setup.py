@@ -6,7 +6,7 @@ PACKAGE = "repfpn_training"
 
 setup(
     name=PACKAGE,
-    version="0.8.0",
+    version="0.9.0",
     description="Training, evaluation and export of RepFPN surgical tool detectors.",
     maintainer="RepFPN maintainers",
     maintainer_email="noreply@example.org",
@@ -24,7 +24,7 @@ setup(
         "onnx",
         "onnxscript",
         "pyyaml",
-        "repfpn_detector==0.8.0",
+        "repfpn_detector==0.9.0",
         "ruamel.yaml",
         "safetensors",
         "tensorboard",
