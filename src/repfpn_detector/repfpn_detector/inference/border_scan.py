@@ -25,7 +25,7 @@ DRAWN_NOISE = 3
 SOLID = 5
 """Samples, half an edge's width apart, that a solid thing fills each way."""
 HALO = 35
-"""Grey levels by which compression tints the ground between letters."""
+"""Grey levels by which compression lifts the ground beside a letter."""
 RIM = 5
 """Pixels at a frame's edge that may be black even where a tool enters."""
 
@@ -64,8 +64,10 @@ class Side(NamedTuple):
         """Whether anything thicker than writing lies there, such as jaws on an unseen shaft."""
         step = self.reach // 2
         samples = self.frame[::step, : max(1, depth - self.reach) : step]
-        low, high = (tuple((self.level + n).tolist()) for n in (-HALO, HALO))
-        empty = cv2.inRange(samples, low, high)
+        # In brightness alone, since compression smears colour over the gaps between letters.
+        level = np.array([[self.level]], np.uint8)
+        grey, ground = (cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY) for pixels in (samples, level))
+        empty = cv2.inRange(grey, ground.item() - HALO, ground.item() + HALO)
         return not cv2.dilate(empty, np.ones((SOLID, SOLID), np.uint8)).all()
 
     def drawn_bar(self) -> int:
