@@ -14,7 +14,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from repfpn_detector import RepFPNError
 from repfpn_training import tables
-from repfpn_training.checkpoint import AVERAGE, Checkpoint
+from repfpn_training.checkpoint import AVERAGE, FORMAT_VERSION, Checkpoint
 from repfpn_training.data.dataset import open_dataset
 from repfpn_training.outputs import RUNS, claim
 from repfpn_training.team import Team
@@ -129,7 +129,8 @@ def test_a_start_keeps_similar_anchors_and_classes_however_they_are_spelt(datase
 
 
 @pytest.mark.parametrize(
-    ("metadata", "cause"), [(None, "not a RepFPN"), ({"format_version": "6"}, "newer RepFPN")]
+    ("metadata", "cause"),
+    [(None, "not a RepFPN"), ({"format_version": str(FORMAT_VERSION + 1)}, "newer RepFPN")],
 )
 def test_a_foreign_checkpoint_is_refused_with_the_cause(tmp_path, metadata, cause):
     save_file({"weight": torch.zeros(1)}, tmp_path / "other.safetensors", metadata)
