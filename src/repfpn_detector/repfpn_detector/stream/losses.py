@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+MOST_AT_ONCE = 1_000_000
+"""Fast DDS's count can wrap round, as was seen once on an overloaded host, to nearly 2 ** 64."""
+
 
 class Losses:
     """DDS reports what is lost on the way, but not what overflows the subscriber's own queue.
@@ -20,7 +23,8 @@ class Losses:
 
     def report(self, count: int) -> None:
         """DDS has lost this many more."""
-        self._reported += count
+        if count <= MOST_AT_ONCE:
+            self._reported += count
 
     def arrived(self, number: int | None) -> None:
         """`number` is None from a middleware that gives none."""

@@ -28,3 +28,10 @@ def test_without_numbers_the_reports_of_dds_still_count():
     losses = Losses()
     losses.report(3)
     assert after(losses, [None, None], ["camera"]) == 3
+
+
+def test_a_count_that_has_wrapped_round_leaves_the_gaps_to_tell():
+    losses = Losses()
+    after(losses, [], ["camera"])
+    losses.report(2**64 - 2**31)
+    assert after(losses, [1, 4], ["camera"]) == 2
