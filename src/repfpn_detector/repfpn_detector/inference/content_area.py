@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from repfpn_detector.inference.border_scan import Side
 
 SCAN_LINES = 24
-"""Rows and columns examined; the rest of the frame is never read."""
+"""Rows and columns that are walked. Beyond them, only a doubtful bar is sampled."""
 BRIGHTEST_BORDER = 40
 SAME_COLOUR = 4
 """Grey levels by which the two corners of one bar may differ."""

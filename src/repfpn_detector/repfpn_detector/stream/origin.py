@@ -13,7 +13,7 @@ class Origin:
         self._lasted = False
 
     def has_changed(self, frame_id: str, mark: object) -> bool:
-        """Note a frame, with another mark of its camera, such as its size."""
+        """Note a frame. True if it is another camera's, by its name or a mark such as its size."""
         earlier, present = self._names
         renamed = frame_id != present
         changed = mark != self._mark or (renamed and (self._lasted or frame_id == earlier))
